@@ -1,0 +1,1 @@
+"""Hydra's composition and overlays. The defaults themselves are in embedder.settings."""

@@ -1,0 +1,5 @@
+defaults:
+  - settings
+  - recipe: default
+  - logger: csv
+  - _self_

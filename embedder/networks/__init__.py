@@ -1,0 +1,1 @@
+"""Plain torch modules and losses: no Lightning, no files."""

@@ -1,0 +1,1 @@
+"""Nearest products, through FAISS."""

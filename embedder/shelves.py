@@ -1,0 +1,82 @@
+"""A shelf is one group in one language. Each shelf has one encoder; small shelves share theirs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedder.settings import EncoderSettings
+from embedder.tables.cells import label_keys
+
+NO_GROUP = "all"
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Shelf:
+    language: str | None
+    group: str
+    encoder: int
+
+
+def plan_shelves(products: pa.Table, settings: EncoderSettings) -> list[Shelf]:
+    """The catalog's shelves, largest first."""
+    tally = products.group_by(["language", "group"]).aggregate([([], "count_all")]).to_pylist()
+    if any(row["language"] for row in tally):
+        tally = [row for row in tally if row["language"]]
+    grouped = {row["language"] for row in tally if row["group"]}
+    sizes = {
+        Shelf(row["language"], row["group"] or NO_GROUP, UNKNOWN): row["count_all"]
+        for row in tally
+        if row["group"] or row["language"] not in grouped
+    }
+    ordered = sorted(sizes, key=lambda shelf: (-sizes[shelf], shelf.language or "", shelf.group))
+    teams = [
+        team
+        for language in dict.fromkeys(shelf.language for shelf in ordered)
+        for team in _teams({shelf: sizes[shelf] for shelf in ordered if shelf.language == language}, settings)
+    ]
+    teams.sort(key=lambda team: -sum(sizes[shelf] for shelf in team))
+    encoders = {shelf: encoder for encoder, team in enumerate(teams) for shelf in team}
+    return [replace(shelf, encoder=encoders[shelf]) for shelf in ordered]
+
+
+def _teams(sizes: dict[Shelf, int], settings: EncoderSettings) -> list[list[Shelf]]:
+    """Large shelves stand alone. The rest form one team, joined by the next largest if they are too few."""
+    shelves = list(sizes)
+    alone = min(sum(size >= settings.min_products for size in sizes.values()), settings.max_encoders)
+    left_over = sum(sizes[shelf] for shelf in shelves[alone:])
+    if alone and left_over and (left_over < settings.min_products or alone == settings.max_encoders):
+        alone -= 1
+    return [[shelf] for shelf in shelves[:alone]] + [shelves[alone:]] * (alone < len(shelves))
+
+
+class ShelfFinder:
+    """Narrows a product down to the shelves that its language and group allow. A new value allows any."""
+
+    def __init__(self, shelves: Sequence[Shelf]) -> None:
+        self._keys = {
+            "language": label_keys(pa.array([shelf.language for shelf in shelves], pa.string())),
+            "group": label_keys(pa.array([shelf.group for shelf in shelves], pa.string())),
+        }
+        self._own = {role: self._codes(keys, role) for role, keys in self._keys.items()}
+
+    def _codes(self, keys: pa.Array, role: str) -> np.ndarray:
+        return pc.index_in(keys, self._keys[role], skip_nulls=True).fill_null(UNKNOWN).to_numpy()
+
+    def candidates(self, products: pa.Table | pa.RecordBatch) -> tuple[np.ndarray, np.ndarray]:
+        """A table of allowed shelves with one row per distinct case, and each product's case."""
+        language, group = (self._codes(label_keys(products[role]), role).astype(np.int64) for role in self._keys)
+        base = len(self._own["group"]) + 1
+        _, first, case_of = np.unique(language * base + group, return_index=True, return_inverse=True)
+        language, group = language[first, None], group[first, None]
+        by_language = (language == UNKNOWN) | (language == self._own["language"])
+        by_both = by_language & (group == self._own["group"])
+        return np.where(by_both.any(axis=1, keepdims=True), by_both, by_language), case_of
+
+    def given(self, products: pa.Table | pa.RecordBatch) -> np.ndarray:
+        """Each product's shelf where only one is allowed, else UNKNOWN."""
+        allowed, case_of = self.candidates(products)
+        return np.where(allowed.sum(axis=1) == 1, allowed.argmax(axis=1), UNKNOWN)[case_of]

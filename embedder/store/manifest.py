@@ -1,0 +1,103 @@
+"""The JSON file that says what a model is and which files hold it."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Annotated, Any
+
+import msgspec
+
+from embedder.errors import ModelError
+from embedder.shelves import Shelf
+from embedder.tables.columns import Columns
+
+FORMAT = "shelfvec-model"
+FORMAT_VERSION = 1
+FILE_NAME = r"[a-z]+-[0-9a-f]{16}\.[a-z]+"
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    # The pattern admits no path, so a manifest cannot point outside its folder.
+    name: Annotated[str, msgspec.Meta(pattern=rf"\A{FILE_NAME}\Z")]
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Architecture:
+    shelves: list[Shelf]
+    shapes: dict[str, dict[str, Any]]
+    """The sizes of each network, by its name."""
+
+
+@dataclass(frozen=True)
+class Space:
+    size: int
+    ids: list[str]
+    """The space id of each shelf's vectors. Vectors are comparable exactly where their ids are equal."""
+
+
+@dataclass(frozen=True)
+class EncoderReport:
+    products: int
+    steps: int
+    tasks: dict[str, dict[str, float]]
+    """Each task that was trained, with its validation metrics."""
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    words: int
+    router_accuracy: float | None
+    encoders: list[EncoderReport]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    created: str
+    products: int
+    columns: Columns
+    settings: dict[str, Any]
+    architecture: Architecture
+    spaces: dict[str, Space]
+    training: TrainingReport
+    libraries: dict[str, str]
+    files: dict[str, StoredFile]
+
+
+@dataclass(frozen=True)
+class _Envelope:
+    """The part of the format that never changes, so that any version can say why it cannot read another."""
+
+    format: str
+    format_version: int
+    sha256: str
+    model: dict[str, Any]
+
+
+def _digest(model: object) -> str:
+    return sha256(msgspec.json.encode(model, order="sorted")).hexdigest()
+
+
+def encode_manifest(manifest: Manifest) -> bytes:
+    model = msgspec.to_builtins(manifest)
+    return msgspec.json.format(msgspec.json.encode(_Envelope(FORMAT, FORMAT_VERSION, _digest(model), model))) + b"\n"
+
+
+def decode_manifest(content: bytes, where: object) -> Manifest:
+    try:
+        envelope = msgspec.json.decode(content, type=_Envelope)
+        if envelope.format_version > FORMAT_VERSION:
+            raise ModelError(
+                f"{where} has model format {envelope.format_version}, and this shelfvec reads up to {FORMAT_VERSION}. "
+                "Upgrade shelfvec."
+            )
+        if envelope.sha256 != _digest(envelope.model):
+            raise damaged(where, "its manifest was altered")
+        return msgspec.convert(envelope.model, Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise damaged(where, f"its manifest cannot be read ({error})") from None
+
+
+def damaged(where: object, cause: str) -> ModelError:
+    return ModelError(f"The model in {where} is damaged: {cause}. Restore it from a copy, or train it again.")

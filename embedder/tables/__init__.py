@@ -1,0 +1,1 @@
+"""Users' files in, typed tables out. No other code parses them."""

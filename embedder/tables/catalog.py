@@ -1,0 +1,107 @@
+"""A catalog, read and checked: everything that can be wrong with it comes out here, before training starts."""
+
+import logging
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedder.errors import InputError, counted, listed, quoted
+from embedder.tables import limits
+from embedder.tables.cells import as_labels, as_text
+from embedder.tables.columns import Columns, expected_by, resolve
+from embedder.tables.numbers import as_numbers, parse_numbers
+from embedder.tables.products import products_of
+from embedder.tables.reader import Source, read_table
+from embedder.tables.table import ReadOptions, Table, stacked
+
+log = logging.getLogger(__name__)
+
+_SHARED_TEXT_SHARE = 0.05
+_ADVICE_SAMPLE = 2_000
+
+
+@dataclass(frozen=True)
+class Catalog:
+    products: pa.Table
+    """id, language, title and group."""
+    originals: pa.Table
+    """Every column as it was read, row for row."""
+    targets: dict[str, pa.Array]
+    """By task: `classify/COLUMN` holds labels, and `regress/COLUMN` floats."""
+    columns: Columns
+
+
+def read_catalog(sources: Sequence[Source], request: Columns, options: ReadOptions) -> Catalog:
+    if not sources:
+        raise InputError("There is no catalog to read. Give at least one file.")
+    tables = [read_table(source, expected_by(request), options) for source in sources]
+    columns = resolve(tables[0], request)
+    for other in tables[1:]:
+        for name in (*columns.id, *columns.title):
+            other.find(name)
+    products, table = products_of(stacked(tables), columns)
+    for part in ("group", "language"):
+        if products[part].null_count == len(products):
+            columns = replace(columns, **{part: ()})
+        else:
+            _check_classes(table, columns.by_part()[part][0], products[part], f"--{part}")
+
+    targets = {f"classify/{name}": as_labels(table.data[name]) for name in columns.classify}
+    for name, labels in zip(columns.classify, targets.values(), strict=True):
+        _check_classes(table, name, labels, "--classify")
+    targets |= {f"regress/{name}": pa.array(as_numbers(table, name, options.decimal)) for name in columns.regress}
+
+    parts = "; ".join(f"{part} {listed(names)}" for part, names in columns.by_part().items() if names)
+    log.info(f"Read {counted(len(products), 'product')}: {parts}{'' if columns.id else '; ids are row numbers'}.")
+    _warn_of_shared_texts(products)
+    if not targets:
+        _suggest_tasks(table, columns)
+    return Catalog(products, table.data, targets, columns)
+
+
+def _check_classes(table: Table, name: str, labels: pa.Array, flag: str) -> None:
+    if (classes := pc.count_distinct(labels).as_py()) > limits.CLASSES:
+        raise InputError(
+            f"{table.name}: column {quoted(name)} has {classes:,} different values, and {flag} takes at most "
+            f"{limits.CLASSES:,}. Name a coarser column, or use --regress if it holds numbers."
+        )
+
+
+def _warn_of_shared_texts(products: pa.Table) -> None:
+    tally = products.group_by(["language", "title"], use_threads=False).aggregate([([], "count_all")])
+    counts = tally["count_all"].to_numpy()
+    if (sharing := int(counts[counts > 1].sum())) > _SHARED_TEXT_SHARE * len(products):
+        commonest = int(counts.argmax())
+        log.warning(
+            f"{sharing:,} of {len(products):,} products share their text with another, and cannot be told apart by it "
+            f"({counts[commonest]:,} are called {quoted(tally['title'][commonest].as_py())}). "
+            "A second --title column, such as the brand, size or colour, would help."
+        )
+
+
+def _suggest_tasks(table: Table, columns: Columns) -> None:
+    sample = table.keep(np.arange(len(table)) % -(-len(table) // _ADVICE_SAMPLE) == 0)
+    unused = (name for name in table.data.column_names if name not in columns.names())
+    flags = [f"{flag} {shlex.quote(name)}" for name in unused if (flag := _suitable_flag(sample, name))]
+    advice = f" These columns would suit as tasks: {' '.join(flags[:12])}" if flags else ""
+    log.info(f"No --classify or --regress was given, so the model learns from the text alone.{advice}")
+
+
+def _suitable_flag(sample: Table, name: str) -> str | None:
+    cells = as_text(sample.data[name]).drop_null()
+    distinct = len(cells.unique())
+    if len(cells) < max(10, len(sample) / 5) or distinct < 2:
+        return None
+    try:
+        values, unreadable = parse_numbers(sample, name, decimal=".")
+        values = values[~np.isnan(values)]
+        is_code = len(values) and (values % 1 == 0).all() and (distinct > 0.95 * len(cells) or values.min() > 1e6)
+        if len(unreadable) < len(cells) / 2 and distinct > 5:
+            return None if is_code else "--regress"
+    except InputError:
+        pass
+    return "--classify" if distinct <= len(cells) / 4 and pc.mean(pc.utf8_length(cells)).as_py() < 80 else None

@@ -1,0 +1,78 @@
+"""CSV, TSV and their relatives."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from embedder.errors import InputError
+from embedder.tables import limits
+from embedder.tables.grid import HEAD_ROWS, NumberedRow, header_evidence, table_from_rows, with_content
+from embedder.tables.table import Expected, Table
+
+_SEPARATORS = "\t;,|"
+_ONE_COLUMN = "\x1f"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+class _BadQuoteError(InputError):
+    pass
+
+
+def read_delimited(text: str, name: str, expected: Expected, header: bool | None) -> Table:
+    previous_limit = csv.field_size_limit(limits.CELL_CHARACTERS)
+    try:
+        separator = _choose_separator(text, name, expected)
+        try:
+            return table_from_rows(_rows(text, name, separator), name, expected, header, exact=True)
+        except _BadQuoteError:
+            if separator not in ("\t", _ONE_COLUMN):
+                raise
+            # Feeds and plain lists are often written with no quoting at all, and then a quote is just a character.
+            return table_from_rows(_rows(text, name, separator, quoted=False), name, expected, header, exact=True)
+    finally:
+        csv.field_size_limit(previous_limit)
+
+
+def _rows(text: str, name: str, separator: str, quoted: bool = True, strict: bool = True) -> Iterator[NumberedRow]:
+    reader = csv.reader(
+        (line[0] for line in _LINE.finditer(text)),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=strict,
+    )
+    number = 0
+    try:
+        for number, row in enumerate(reader, start=1):
+            if not (number == 1 and row and row[0].lower().startswith("sep=")):  # Excel's hint, not a row
+                yield number, row
+    except csv.Error as error:
+        where = f"{name}, row {number + 1},"
+        if "field limit" in str(error):
+            raise limits.too_long(where) from None
+        raise _BadQuoteError(
+            f'{where} has a stray or unclosed quote. Put the whole cell in quotes, and write each quote in it twice ("").'
+        ) from None
+
+
+def _choose_separator(text: str, name: str, expected: Expected) -> str:
+    """The one that reveals the expected column names, or else the one that splits the first rows evenly."""
+
+    def merit(separator: str) -> tuple[tuple[int, int], float, int]:
+        head: list[NumberedRow] = []
+        with suppress(InputError):
+            head.extend(islice(with_content(_rows(text, name, separator, strict=False)), HEAD_ROWS))
+        if not head:
+            return (0, 0), 0, 0
+        width, rows = Counter(len(row) for _, row in reversed(head)).most_common(1)[0]
+        evenness = 0.7 if separator == _ONE_COLUMN else rows / len(head) * (width > 1)
+        evidence, header_width = max((header_evidence(row, expected), len(row)) for _, row in head)
+        if any(evidence):
+            return evidence, header_width > 1 or separator == _ONE_COLUMN, header_width
+        # Among even splits the earlier separator wins: commas also stand in decimal numbers and in prose.
+        return evidence, round(evenness, 1), 0
+
+    return max(_SEPARATORS + _ONE_COLUMN, key=merit)

@@ -1,0 +1,46 @@
+"""Parquet."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from embedder.errors import InputError
+from embedder.tables import limits
+from embedder.tables.cells import is_text
+from embedder.tables.table import Table, distinct_names
+
+
+def read_parquet(content: bytes, name: str, partition: Mapping[str, str | None] | None = None) -> Table:
+    """`partition` holds the columns that a folder's names give, as in `group=Shoes/part-0.parquet`."""
+    try:
+        data = _checked_read(content, name)
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{name} is not a readable Parquet file ({error}). Copy or export it again.") from None
+    for column, value in (partition or {}).items():
+        if column not in data.column_names:
+            data = data.append_column(column, pa.repeat(pa.scalar(value, pa.large_string()), len(data)))
+    return Table.numbered(data, name)
+
+
+def _checked_read(content: bytes, name: str) -> pa.Table:
+    file = pq.ParquetFile(pa.BufferReader(content))
+    metadata = file.metadata
+    limits.check_columns(name, len(file.schema_arrow))
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    values = sum(group.column(number).num_values for group in groups for number in range(group.num_columns))
+    limits.check_unpacked_size(name, len(content), max(4 * values, sum(group.total_byte_size for group in groups)))
+    # One long text repeated in every row is stored once, so text is measured before it is spelled out.
+    texts = [column.name for column in file.schema_arrow if is_text(column.type)]
+    data = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read()
+    coded = [pa.types.is_dictionary(column.type) and is_text(column.type.value_type) for column in data.columns]
+    chunks = [
+        chunk for column, is_coded in zip(data.columns, coded, strict=True) if is_coded for chunk in column.chunks
+    ]
+    spelled = sum(pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0 for chunk in chunks)
+    limits.check_unpacked_size(name, len(content), spelled)
+    columns = [c.cast(pa.large_string()) if is_coded else c for c, is_coded in zip(data.columns, coded, strict=True)]
+    data = pa.table(columns, distinct_names(data.column_names))
+    data.validate(full=True)
+    return data

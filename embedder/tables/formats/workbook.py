@@ -1,0 +1,67 @@
+"""Excel's xlsx."""
+
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import islice
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import openpyxl
+
+from embedder.errors import InputError, listed, quoted, suggestion
+from embedder.tables import limits
+from embedder.tables.grid import HEAD_ROWS, NumberedRow, best_evidence, table_from_rows, with_content
+from embedder.tables.table import Expected, ReadOptions, Table
+
+log = logging.getLogger(__name__)
+
+
+def read_workbook(content: bytes, name: str, expected: Expected, options: ReadOptions) -> Table:
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles that it cannot keep
+            workbook = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
+            sheet = _choose_sheet(workbook, name, expected, options.sheet)
+            return table_from_rows(_rows(sheet), name, expected, options.header, exact=False)
+    except InputError:
+        raise
+    except (ParseError, SyntaxError, KeyError, IndexError, TypeError, ValueError, OSError) as error:
+        raise InputError(f"{name} is not a readable workbook ({error}). Open it and save it again.") from None
+
+
+def _choose_sheet(workbook: openpyxl.Workbook, name: str, expected: Expected, wanted: str | None) -> Any:
+    sheets = {sheet.title: sheet for sheet in workbook.worksheets}
+    if wanted is not None:
+        if wanted not in sheets:
+            raise InputError(f"{name} has no sheet {quoted(wanted)}. {suggestion(wanted, sheets)}")
+        return sheets[wanted]
+    visible = {title: sheet for title, sheet in sheets.items() if sheet.sheet_state == "visible"}
+    heads = {
+        title: head for title, sheet in visible.items() if (head := list(islice(with_content(_rows(sheet)), HEAD_ROWS)))
+    }
+    if not heads:
+        raise InputError(f"{name} is empty. Give a file with one product a row.")
+    chosen = max(heads, key=lambda title: (best_evidence(heads[title], expected), len(heads[title]) > 1))
+    if others := [title for title in heads if title != chosen]:
+        log.warning(f"{name}: read sheet {quoted(chosen)} and not {listed(others)}. Choose another with --sheet.")
+    return sheets[chosen]
+
+
+def _rows(sheet: Any) -> Iterator[NumberedRow]:
+    # The size that a sheet declares is often wrong, in either direction.
+    sheet.reset_dimensions()
+    for number, cells in enumerate(sheet.iter_rows(), start=1):
+        row = [_value(cell) for cell in cells]
+        # Formatting alone can stretch a row to the sheet's far edge.
+        while len(row) > limits.COLUMNS and row[-1] is None:
+            row.pop()
+        yield number, row
+
+
+def _value(cell: Any) -> object:
+    """An id shown as 007 is stored as 7, with the format 000."""
+    if type(cell.value) is int and re.fullmatch(r"00+", cell.number_format or ""):
+        return str(cell.value).zfill(len(cell.number_format))
+    return cell.value

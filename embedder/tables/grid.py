@@ -1,0 +1,110 @@
+"""Rows of cells, from a text file or a sheet, to a table: finds the header and checks each row against it."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+
+from embedder.errors import InputError, counted
+from embedder.tables import limits
+from embedder.tables.cells import name_key, typed_array
+from embedder.tables.table import Expected, Table, distinct_names, stacked
+
+log = logging.getLogger(__name__)
+
+Row = Sequence[object]
+NumberedRow = tuple[int, Row]
+HEAD_ROWS = 50
+_ROWS_AT_ONCE = 20_000
+_RULE = re.compile(r"\s*[-=_*]{3,}\s*")
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def filled(row: Row) -> int:
+    return sum(not is_blank(cell) for cell in row)
+
+
+def with_content(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+    """Leaves out empty rows, and rules such as `-----`."""
+    for numbered in rows:
+        for cell in numbered[1]:
+            if not is_blank(cell) and not (isinstance(cell, str) and _RULE.fullmatch(cell)):
+                yield numbered
+                break
+
+
+def header_evidence(row: Row, expected: Expected) -> tuple[int, int]:
+    """How many of the user's column names, and of the usual ones, the row holds."""
+    keys = {name_key(cell) for cell in row[: limits.COLUMNS] if isinstance(cell, str) and len(cell) < 200}
+    named = {name_key(name) for name in expected.named if not name.isdecimal()}
+    return len(keys & named), len(keys & set(map(name_key, expected.usual)))
+
+
+def best_evidence(head: Sequence[NumberedRow], expected: Expected) -> tuple[int, int]:
+    return max((header_evidence(row, expected) for _, row in head), default=(0, 0))
+
+
+def table_from_rows(
+    rows: Iterable[NumberedRow], name: str, expected: Expected, header: bool | None, exact: bool
+) -> Table:
+    """With `exact`, a row must have as many cells as the header; sheets leave trailing blanks out."""
+    rows = with_content(rows)
+    head = list(islice(rows, HEAD_ROWS))
+    if not head:
+        raise InputError(f"{name} is empty. Give a file with one product a row.")
+    start, has_header = _locate_header(head, expected, header)
+    if start:
+        log.info(f"{name}: skipped {counted(start, 'row')} above the table, which starts at row {head[start][0]}.")
+    if not has_header and header is None:
+        log.info(f"{name} seems to have no header, so its first row is read as data. If it has one, give --header.")
+    first = head[start][1]
+    limits.check_columns(name, len(first))
+    names = distinct_names(first if has_header else [None] * len(first))
+    least = max(position for position, cell in enumerate(first, start=1) if not is_blank(cell)) if exact else 0
+    body = chain(head[start + has_header :], rows)
+    parts = [_part([], names, least, name)]
+    while chunk := list(islice(body, _ROWS_AT_ONCE)):
+        parts.append(_part(chunk, names, least, name))
+    table = stacked(parts[1:] or parts)
+    return Table(table.data, table.rows, (name,))
+
+
+def _locate_header(head: list[NumberedRow], expected: Expected, header: bool | None) -> tuple[int, bool]:
+    widths = [filled(row) for _, row in head]
+    usual_width = Counter(reversed(widths)).most_common(1)[0][0]
+    evidence = [header_evidence(row, expected) for _, row in head]
+    best = max(range(len(head)), key=lambda n: (evidence[n], widths[n], -n))
+    first_full = next(n for n, width in enumerate(widths) if width >= min(usual_width, max(2, (usual_width + 1) // 2)))
+    # One usual name far down the file is more likely a product called "Model" or "Title" than the header.
+    convincing = evidence[best][0] or sum(evidence[best]) > 1 or (any(evidence[best]) and _only_notes(widths, best))
+    if convincing and header is not False:
+        return best, True
+    by_position = bool(expected.named) and all(name.isdecimal() for name in expected.named)
+    return first_full, not by_position if header is None else header
+
+
+def _only_notes(widths: list[int], header: int) -> bool:
+    return all(width < widths[header] for width in widths[:header]) or (widths[header] == 1 and header < 4)
+
+
+def _part(chunk: list[NumberedRow], names: list[str], least: int, source: str) -> Table:
+    width, rows = len(names), []
+    for number, row in chunk:
+        if len(row) != width:
+            if len(row) < least or filled(row[width:]):
+                raise InputError(
+                    f"{source}, row {number}, has {counted(len(row), 'cell')} where the table has {width}. "
+                    "Mend or remove the row; a cell that contains the separator needs double quotes around it."
+                )
+            row = [*row[:width], *[None] * (width - len(row))]
+        rows.append(row)
+    columns = list(zip(*rows, strict=True)) or [()] * width
+    data = pa.table([typed_array(column) for column in columns], names)
+    return Table(data, np.array([number for number, _ in chunk], np.int64), (source,))

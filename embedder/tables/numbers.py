@@ -1,0 +1,131 @@
+"""Numbers as shops write them. The decimal mark and the unit are decided once for a whole column."""
+
+import logging
+import re
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import regex
+
+from embedder.errors import InputError, counted, quoted
+from embedder.tables.cells import as_prose, mask, whole
+from embedder.tables.table import Table
+from embedder.tables.units import CURRENCY, Unit, unit_named
+
+log = logging.getLogger(__name__)
+
+_CELL = regex.compile(
+    rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<currency>{CURRENCY})? ?(?P<sign>[-+])?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)(?:[.,/]--?|\.|(?P<sign>-))? ?"
+    r"(?P<unit>[^\d()]{1,16})?(?(open)\))"
+)
+# Thousands come in threes, or as in India: 1,00,000.
+_FORMS = {
+    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?P<gap>[{gap} '])(\d{{2,3}}(?P=gap))*\d{{3}})([{mark}]\d+)?([eE][-+]?\d+)?")
+    for mark, gap in ((".", ","), (",", "."))
+}
+_MEANS_BLANK = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?"}
+
+
+class _Cell(NamedTuple):
+    digits: str
+    unit: Unit | None
+    readings: dict[str, float]
+    """The value under each decimal mark that fits."""
+
+
+def as_numbers(table: Table, column: str, decimal: str | None = None) -> np.ndarray:
+    """Floats, with NaN for a blank. Cells that are not numbers are also NaN, and are reported."""
+    values, unreadable = parse_numbers(table, column, decimal)
+    if len(unreadable):
+        text = as_prose(table.data[column])
+        examples = table.examples(unreadable, text)
+        words = sum(cell.casefold() not in _MEANS_BLANK for cell in text.take(unreadable).to_pylist())
+        if words > np.count_nonzero(~np.isnan(values)):
+            raise InputError(
+                f"{table.name}: most cells of column {quoted(column)} are not numbers {examples}. "
+                "Mend them, or use --classify if they are labels."
+            )
+        log.warning(
+            f"{table.name}: in column {quoted(column)}, {counted(len(unreadable), 'cell')} could not be read "
+            f"as a number and counted as blank {examples}."
+        )
+    return values
+
+
+def parse_numbers(table: Table, column: str, decimal: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The values, and the rows whose cells hold something other than a number."""
+    cells = whole(table.data[column])
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
+        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return np.where(np.isinf(values), np.nan, values), np.flatnonzero(np.isinf(values))
+    distinct = as_prose(cells).dictionary_encode()
+    texts, codes = distinct.dictionary.to_pylist(), distinct.indices.fill_null(-1).to_numpy()
+    parsed = {code: cell for code, text in enumerate(texts) if (cell := _parsed(text))}
+
+    def refusal(first: int, second: int | None, cause: str) -> InputError:
+        other = (
+            "" if second is None else f" and {quoted(texts[second])} in row {table.rows[np.argmax(codes == second)]}"
+        )
+        return InputError(
+            f"{table.place(int(np.argmax(codes == first)), column)}: {quoted(texts[first])}{other} {cause}"
+        )
+
+    needs = {mark: code for code, cell in reversed(parsed.items()) if len(cell.readings) == 1 for mark in cell.readings}
+    if decimal is None and len(needs) == 2:
+        raise refusal(*needs.values(), "use different decimal marks. Mend one, or give --decimal . or --decimal ,")  # type: ignore[call-arg]
+    mark = decimal or next(iter(needs), None) or _mark_without_proof(list(parsed.values()))
+    if mark is None:
+        doubtful = next(code for code, cell in parsed.items() if _is_doubtful(cell))
+        raise refusal(doubtful, None, "could have a decimal or a thousands mark. Give --decimal . or --decimal ,")
+
+    # A bare number beside prices is a price, but beside "2 kg" it could be grams or kilograms.
+    kinds = {cell.unit.kind if cell.unit else None: code for code, cell in reversed(parsed.items())}
+    if any(cell.unit and cell.unit.is_money for cell in parsed.values()) or _has_one_unit(list(parsed.values())):
+        kinds.pop(None, None)
+    if len(kinds) > 1:
+        first, second = sorted(kinds.values())[:2]
+        raise refusal(first, second, "are in units that cannot be converted. Put the whole column in one unit.")
+
+    by_code = np.full(len(texts) + 1, np.nan)
+    converts = not _has_one_unit(list(parsed.values()))
+    for code, cell in parsed.items():
+        by_code[code] = cell.readings.get(mark, np.nan) * (cell.unit.size if cell.unit and converts else 1)
+    values = np.where(np.isinf(by_code), np.nan, by_code)[codes]
+    return values, np.flatnonzero(np.isnan(values) & mask(distinct.is_valid()))
+
+
+def _parsed(text: str) -> _Cell | None:
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'").replace("٫", ".").replace("٬", ",")
+    if len(text) > 64 or not (match := _CELL.fullmatch(text)):
+        return None
+    digits = match["digits"]
+    sign = -1 if match["open"] or "-" in match.captures("sign") else 1
+    readings = {
+        mark: sign * float(digits.replace(form["gap"] or " ", "").replace(",", "."))
+        for mark, pattern in _FORMS.items()
+        if (form := pattern.fullmatch(digits))
+    }
+    return _Cell(digits, unit_named(match["currency"], match["unit"]), readings) if readings else None
+
+
+def _is_doubtful(cell: _Cell) -> bool:
+    return len(set(cell.readings.values())) > 1
+
+
+def _has_one_unit(cells: list[_Cell]) -> bool:
+    return len({cell.unit for cell in cells}) <= 1
+
+
+def _mark_without_proof(cells: list[_Cell]) -> str | None:
+    """For a column in which every mark is followed by exactly three digits, as in 1,599."""
+    doubtful = [cell for cell in cells if _is_doubtful(cell)]
+    marks = {cell.digits[-4] for cell in doubtful}
+    if len(marks) != 1:
+        return None if marks else "."
+    # Prices have no thousandths. Nor would a writer who puts 87, not 87.000, put 1.250 for 1.25.
+    priced = any(cell.unit and cell.unit.has_no_thousandths for cell in doubtful)
+    padded = len(doubtful) < len(cells) and any(cell.digits.endswith("0") for cell in doubtful)
+    return {".": ",", ",": "."}[marks.pop()] if priced or padded else None

@@ -1,0 +1,37 @@
+"""Products that a trained model is asked about."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from embedder.errors import InputError
+from embedder.tables.cells import text_array
+from embedder.tables.columns import Columns, expected_by, resolve
+from embedder.tables.products import describe, products_of
+from embedder.tables.reader import Source, read_table
+from embedder.tables.table import ReadOptions, Table
+
+_PARTS = ("id", "title", "group", "language")
+
+
+def read_products(source: Source, remembered: Columns, options: dict, every_row: bool = False) -> pa.Table:
+    """`options` holds column names and the fields of `ReadOptions`.
+
+    With `every_row`, the result matches the source row for row and has no ids. Else it is cleaned as a catalog is.
+    """
+    request = Columns.of(**{part: options.get(part) for part in _PARTS})
+    reading = ReadOptions.of({name: value for name, value in options.items() if name not in _PARTS})
+    table = read_table(source, expected_by(request, remembered), reading)
+    columns = resolve(table, request, remembered, with_id=not every_row)
+    return describe(table, columns) if every_row else products_of(table, columns).products
+
+
+def products_from_texts(texts: Iterable[object], group: str | None = None, language: str | None = None) -> pa.Table:
+    titles = list(texts)
+    for title in titles:
+        if isinstance(title, list | tuple | dict):
+            raise InputError(f"A title is text, not a {type(title).__name__}. Give a list of titles or a DataFrame.")
+    labels = {"group": group, "language": language}
+    data = {part: pa.repeat(pa.scalar(str(label)), len(titles)) for part, label in labels.items() if label is not None}
+    data["title"] = text_array(titles)
+    return describe(Table.numbered(pa.table(data), "the titles"), Columns.of(**{part: part for part in data}))

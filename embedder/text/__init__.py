@@ -1,0 +1,1 @@
+"""Titles to words, and words to vectors."""

@@ -1,0 +1,91 @@
+"""Trains every network of a model, stage by stage, each on a capped sample of the catalog."""
+
+import logging
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from embedder.errors import quoted
+from embedder.settings import Recipe
+from embedder.shelves import UNKNOWN, ShelfFinder, plan_shelves
+from embedder.spaces import describe_spaces
+from embedder.store.manifest import Architecture, EncoderReport, Space, TrainingReport
+from embedder.tables.catalog import Catalog
+from embedder.training.batching import capped
+from embedder.training.encoders import train_encoder
+from embedder.training.jobs import Job, Result, Run
+from embedder.training.joining import JoiningSettings, train_autoencoder
+from embedder.training.routing import RoutingSettings, train_router
+from embedder.training.runner import Runner
+from embedder.training.words import train_words
+
+log = logging.getLogger(__name__)
+
+
+class Networks(NamedTuple):
+    architecture: Architecture
+    arrays: dict[str, np.ndarray]
+    spaces: dict[str, Space]
+    report: TrainingReport
+
+
+def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -> Networks:
+    shelves = plan_shelves(catalog.products, recipe.encoder)
+    shelf_of = ShelfFinder(shelves).given(catalog.products)
+    encoder_of = np.where(shelf_of == UNKNOWN, UNKNOWN, np.array([shelf.encoder for shelf in shelves])[shelf_of])
+    members = [np.flatnonzero(encoder_of == number) for number in range(encoder_of.max() + 1)]
+    table = pa.table({"title": catalog.products["title"], "shelf": shelf_of, "encoder": encoder_of, **catalog.targets})
+
+    def sample(rows: np.ndarray, most: int, *columns: str) -> pa.Table:
+        return table.select(["title", *columns]).take(capped(rows, most, np.random.default_rng(run.seed)))
+
+    everything = sample(np.arange(len(table)), recipe.words.max_products)
+    words = Job("words", run, recipe.words, {"sample": run.put(everything)})
+    runner.fit(train_words, words)
+
+    def job(name: str, settings: object, products: pa.Table, *earlier: Job) -> Job:
+        inputs = {done.name: done.output for done in (words, *earlier)}
+        return Job(name, run, settings, inputs | {"sample": run.put(products)})
+
+    encoders = [
+        job(f"encoder-{n}", recipe.encoder, sample(rows, recipe.encoder.max_products, "shelf", *catalog.targets))
+        for n, rows in enumerate(members)
+    ]
+    runner.map(train_encoder, encoders)
+
+    each = max(1, recipe.autoencoder.max_products // len(members))
+    balanced = pa.concat_tables(sample(rows, each, "encoder") for rows in members)
+    joining = job("autoencoder", JoiningSettings(recipe.autoencoder, len(members), len(shelves)), balanced, *encoders)
+    runner.fit(train_autoencoder, joining)
+    jobs = [words, *encoders, joining]
+
+    if len(shelves) > 1:
+        shelved = sample(np.flatnonzero(shelf_of != UNKNOWN), recipe.router.max_products, "shelf")
+        jobs.append(job("router", RoutingSettings(recipe.router, len(shelves)), shelved))
+        runner.fit(train_router, jobs[-1])
+
+    results = {done.name: Result.read(done.output) for done in jobs}
+    facts = {name: result.facts for name, result in results.items()}
+    architecture = Architecture(shelves, {name: known["shape"] for name, known in facts.items() if "shape" in known})
+    report = TrainingReport(
+        words=facts["words"]["words"],
+        router_accuracy=facts.get("router", {}).get("accuracy"),
+        encoders=[EncoderReport(**facts[done.name]["report"]) for done in encoders],
+    )
+    _warn_of_unused_tasks(catalog, report)
+    return Networks(
+        architecture,
+        {f"{part}/{name}": array for part, result in results.items() for name, array in result.arrays.items()},
+        describe_spaces(architecture, {part: result.arrays for part, result in results.items()}),
+        report,
+    )
+
+
+def _warn_of_unused_tasks(catalog: Catalog, report: TrainingReport) -> None:
+    uses = Counter(task for encoder in report.encoders for task in encoder.tasks)
+    for task in catalog.targets:
+        if not uses[task]:
+            column = quoted(task.partition("/")[2])
+            log.warning(f"Column {column} was not learned: within each group it has too few values, or only one.")

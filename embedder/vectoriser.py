@@ -1,0 +1,90 @@
+"""From products to vectors: a pure function of the trained networks and each product's text, group and language."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import torch
+
+from embedder.devices import choose_device
+from embedder.encoding import encode
+from embedder.networks.autoencoder import Autoencoder, AutoencoderShape
+from embedder.networks.encoder import EncoderShape, GroupEncoder
+from embedder.networks.router import Router, RouterShape
+from embedder.networks.titles import Titles
+from embedder.networks.weights import Network, restored
+from embedder.progress import Progress, silent
+from embedder.shelves import ShelfFinder
+from embedder.store.manifest import Architecture
+from embedder.text.ragged import Ragged
+from embedder.text.tokeniser import tokenise
+from embedder.text.word_vectors import WordVectors
+
+_PRODUCTS_AT_ONCE = 16_384
+
+
+class Embedded(NamedTuple):
+    vectors: np.ndarray
+    shelves: np.ndarray
+    """Given or predicted."""
+
+
+def part_of(arrays: Mapping[str, np.ndarray], part: str) -> dict[str, np.ndarray]:
+    return {name.removeprefix(f"{part}/"): array for name, array in arrays.items() if name.startswith(f"{part}/")}
+
+
+class Vectoriser:
+    def __init__(self, architecture: Architecture, arrays: Mapping[str, np.ndarray], device: str) -> None:
+        self._device = choose_device(device)
+
+        def network(kind: type[Network], shape_type: type, part: str) -> Network:
+            shape: object = msgspec.convert(architecture.shapes[part], shape_type)
+            return restored(kind, shape, part_of(arrays, part), self._device)
+
+        self._finder = ShelfFinder(architecture.shelves)
+        self._encoder_of = np.array([shelf.encoder for shelf in architecture.shelves])
+        self._words = WordVectors.from_arrays(part_of(arrays, "words"))
+        self._router = network(Router, RouterShape, "router") if len(architecture.shelves) > 1 else None
+        self._encoders = [
+            network(GroupEncoder, EncoderShape, f"encoder-{n}") for n in range(self._encoder_of.max() + 1)
+        ]
+        self._autoencoder = network(Autoencoder, AutoencoderShape, "autoencoder")
+
+    def stream(self, products: pa.Table, space: str, progress: Progress = silent) -> Iterator[Embedded]:
+        for start in range(0, len(products), _PRODUCTS_AT_ONCE):
+            progress("embedding", start, len(products))
+            yield self(products.slice(start, _PRODUCTS_AT_ONCE), space)
+        progress("embedding", len(products), len(products))
+
+    @torch.no_grad()
+    def __call__(self, products: pa.RecordBatch | pa.Table, space: str) -> Embedded:
+        tokens = tokenise(products["title"])
+        positions = self._words.positions(tokens.words)
+        table = torch.as_tensor(self._words.table(tokens.words, positions), device=self._device)
+        shelves = self._shelves(products, tokens.titles, table, positions)
+        encoders = self._encoder_of[shelves]
+        lstm_table = self._encoders[0].lstm_table(table)
+        last = self._autoencoder if space == "global" else self._encoders[0]
+        vectors = np.empty((len(products), last.shape.size), np.float32)
+        for number in np.unique(encoders).tolist():
+            rows = np.flatnonzero(encoders == number)
+            part, word_means = encode(self._encoders[number], tokens.titles.take(rows), table, lstm_table)
+            if space == "global":
+                part = self._autoencoder(number, part, word_means, torch.as_tensor(shelves[rows], device=self._device))
+            vectors[rows] = part.cpu().numpy()
+        return Embedded(vectors, shelves)
+
+    def _shelves(
+        self, products: pa.RecordBatch | pa.Table, titles: Ragged, table: torch.Tensor, positions: np.ndarray
+    ) -> np.ndarray:
+        allowed, case_of = self._finder.candidates(products)
+        shelves = allowed.argmax(axis=1)[case_of]
+        undecided = np.flatnonzero((allowed.sum(axis=1) > 1)[case_of])
+        if self._router is not None and len(undecided):
+            titles = titles.take(undecided)
+            in_vocabulary = Titles.of(Ragged(positions[titles.values], titles.offsets), self._device)
+            scores = self._router(in_vocabulary, Titles.of(titles, self._device).word_mean(table)).cpu().numpy()
+            shelves[undecided] = np.where(allowed[case_of[undecided]], scores, -np.inf).argmax(axis=1)
+        return shelves

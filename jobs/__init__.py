@@ -1,0 +1,1 @@
+"""What gets run: the command line and the demo."""

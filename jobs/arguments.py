@@ -1,0 +1,113 @@
+"""The command line's grammar. It imports nothing heavy, so that --help is quick."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from embedder.errors import InputError
+
+_OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w.]*=.*", re.DOTALL)
+_EPILOG = "Trailing key=value words change settings, as in seed=1, device=cpu or recipe=paper."
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[:1].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = _parser()
+    if not words:
+        words = ["--help"]
+    arguments, rest = parser.parse_known_args(words)
+    if arguments.command == "train":
+        # A folder of a partitioned data set, such as day=3, looks like an override but exists.
+        given = [*arguments.catalog, *rest]
+        arguments.catalog = [
+            w for w in given if not w.startswith("-") and (Path(w).exists() or not _OVERRIDE.fullmatch(w))
+        ]
+        rest = [word for word in given if word not in arguments.catalog]
+    if stray := [word for word in rest if not _OVERRIDE.fullmatch(word)]:
+        raise InputError(
+            f"Unexpected {' '.join(stray)}. Quote text that has spaces, or see `shelfvec {arguments.command} --help`."
+        )
+    arguments.overrides = rest
+    return arguments
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="shelfvec", description="Product vectors learned from a shop's own catalog.", epilog=_EPILOG)
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False)
+
+    demo = command("demo", "train on a generated catalog and show neighbours")
+    demo.add_argument("--out", metavar="DIR", type=Path, default=Path("shelfvec-demo"), help="default: %(default)s")
+
+    train = command("train", "train a model on a catalog")
+    train.add_argument("catalog", nargs="+", metavar="CATALOG", help="CSV, TSV, xlsx, JSON, Parquet or a Merchant feed")
+    train.add_argument("--out", metavar="MODEL", type=Path, required=True, help="the folder to save the model in")
+    _add_columns(train, ("id", "title", "group", "language"))
+    train.add_argument("--classify", metavar="COL", action="append", help="a column of labels to learn (repeatable)")
+    train.add_argument("--regress", metavar="COL", action="append", help="a column of numbers to learn (repeatable)")
+    _add_reading(train).add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+
+    similar = command("similar", "list the nearest products in the model's catalog")
+    _add_model(similar)
+    query = similar.add_mutually_exclusive_group(required=True)
+    query.add_argument("--id", help="of a product in the catalog")
+    query.add_argument("--text", help="a title, or a few words")
+    query.add_argument("--queries", metavar="FILE", type=Path, help="a file of products")
+    query.add_argument("--all", action="store_true", help="every product in the catalog")
+    similar.add_argument("-k", metavar="N", type=int, default=10, help="neighbours per query (default: %(default)s)")
+    similar.add_argument("--group", metavar="G", help="the query's group (default: predicted)")
+    similar.add_argument("--language", metavar="L", help="the query's language (default: predicted)")
+    similar.add_argument("--min-score", metavar="X", type=float, help="leave out neighbours with a lower cosine")
+    similar.add_argument("--show", metavar="COL", action="append", default=[], help="add a catalog column (repeatable)")
+    output = similar.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    output.add_argument("--out", metavar="FILE", type=Path, help="write .parquet, .csv, .json or .jsonl")
+    _add_columns(similar, ("title",))
+    _add_reading(similar)
+
+    embed = command("embed", "write a file's products as a Parquet file of vectors")
+    _add_model(embed)
+    embed.add_argument("file", metavar="FILE", type=Path, help="the products")
+    embed.add_argument("--out", metavar="FILE.parquet", type=Path, required=True, help="the file to write")
+    _add_columns(embed, ("id", "title", "group", "language"))
+    _add_reading(embed)
+
+    info = command("info", "describe a model")
+    info.add_argument("model", metavar="MODEL", type=Path, help="a folder that `train` wrote")
+    info.add_argument("--json", action="store_true", help="print the whole manifest as JSON")
+    info.add_argument("--verify", action="store_true", help="check every file against its hash")
+    return parser
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a folder that `train` wrote")
+    parser.add_argument("--space", metavar="S", default="global", help="global (default) or group")
+
+
+def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> None:
+    columns = parser.add_argument_group("columns", "By name, or by position from 1. The usual names need no flag.")
+    for part in parts:
+        several = part in ("id", "title")
+        summary = (
+            f"the {part} column"
+            + ("; several are joined" if several else "")
+            + ("" if part == "title" else "; '' for none")
+        )
+        columns.add_argument(f"--{part}", metavar="COL", action="append" if several else "store", help=summary)
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    reading = parser.add_argument_group("reading files", "Worked out from the file unless given.")
+    reading.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
+    reading.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether the table has a header row")
+    reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+    return reading

@@ -1,0 +1,45 @@
+"""Hydra overrides to checked settings."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any, cast
+
+from hydra import compose, initialize_config_module
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from embedder.errors import InputError, quoted, suggestion
+from embedder.settings import RECIPES, Settings, checked
+
+_GROUPS = ("recipe", "logger")
+
+
+def compose_settings(overrides: Sequence[str]) -> Settings:
+    known = [*_GROUPS, *_paths(asdict(Settings()))]
+    for override in overrides:
+        # Hydra would accept "+sede=1" as a new key, and its own advice for "sede=1" is to add the plus.
+        if (key := override.partition("=")[0].lstrip("+")) not in known:
+            by_ending = [path for path in known if path.endswith(f".{key}")]
+            hint = f"Did you mean {' or '.join(by_ending)}?" if by_ending else suggestion(key, known)
+            raise InputError(f"There is no setting {quoted(key)}. {hint}")
+    store = ConfigStore.instance()
+    store.store("settings", Settings)
+    for name, recipe in RECIPES.items():
+        store.store(name, recipe(), group="recipe")
+    try:
+        with initialize_config_module("conf", version_base="1.3"):
+            return checked(cast(Settings, OmegaConf.to_object(compose("config", list(overrides)))))
+    except MissingConfigException as error:
+        group, _, name = (error.missing_cfg_file or "").partition("/")
+        raise InputError(f"There is no {group} {quoted(name)}. {suggestion(name, error.options or ())}") from None
+    except (HydraException, OmegaConfBaseException) as error:
+        cause = " ".join(re.split(r"\n\s*(?:full_key|See http)", str(error.__cause__ or error))[0].split())
+        raise InputError(f"Cannot apply {' '.join(overrides)}: {cause}.") from None
+
+
+def _paths(settings: dict[str, Any]) -> Iterator[str]:
+    for name, value in settings.items():
+        yield from (f"{name}.{path}" for path in _paths(value)) if isinstance(value, dict) else [name]

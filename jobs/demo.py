@@ -1,0 +1,40 @@
+"""The whole job, on a generated catalog."""
+
+import shlex
+from pathlib import Path
+
+import pyarrow as pa
+
+import embedder
+from embedder.errors import InputError
+from embedder.settings import Settings
+from embedder.tables.writer import write_table
+from jobs.console import Reporter, print_line
+from jobs.generated_catalog import generate_catalog
+from jobs.reports import print_neighbours
+
+_PRODUCTS = 6_000
+_QUERIES = ("red ceramic coffee mug", "blue joging trainers", "wireless earbuds")
+_MARKER = ".shelfvec-demo"
+
+
+def run_demo(folder: Path, settings: Settings, reporter: Reporter) -> None:
+    if folder.exists() and not (folder / _MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} holds other files, which the demo might overwrite. Choose a new folder with --out.")
+    catalog, model_folder, vectors = folder / "catalog.csv", folder / "model", folder / "vectors.parquet"
+    print_line(
+        f"This demo trains on a generated catalog of {_PRODUCTS:,} made-up products. It is no measure of quality."
+    )
+    write_table(catalog, [pa.Table.from_pandas(generate_catalog(_PRODUCTS, settings.seed))])
+    (folder / _MARKER).touch()
+    model = embedder.train(
+        catalog, model_folder, classify="colour", regress="price", progress=reporter, **vars(settings)
+    )
+    for query in _QUERIES:
+        print_line()
+        print_line(f"$ shelfvec similar {shlex.quote(str(model_folder))} --text {shlex.quote(query)} -k 4")
+        print_neighbours(model.iter_similar(text=query, k=4), with_query=False)
+    model.embed_file(catalog, vectors)
+    print_line()
+    print_line(f"The catalog is in {catalog}, the model in {model_folder}, and a feature file in {vectors}.")
+    print_line("For your own products: shelfvec train products.csv --out model")

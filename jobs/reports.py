@@ -1,0 +1,63 @@
+"""Results as a person reads them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+
+from embedder.errors import counted
+from jobs.console import print_line, print_table
+
+_GROUPS_NAMED = 3
+
+
+def print_neighbours(parts: Iterable[pa.Table], with_query: bool) -> None:
+    for part in parts:
+        table = part if with_query else part.drop_columns("query")
+        rows = (row | {"score": f"{row['score']:.3f}"} for row in table.to_pylist())
+        print_table(table.column_names, (list(row.values()) for row in rows))
+
+
+def print_info(info: dict[str, Any]) -> None:
+    shelves, training = info["architecture"]["shelves"], info["training"]
+    facts = {
+        "trained": info["created"],
+        "catalog": f"{counted(info['products'], 'product')}, {counted(len({s['group'] for s in shelves}), 'group')}, "
+        f"{counted(training['words'], 'word')}",
+        "columns": "; ".join(f"{part}: {', '.join(names)}" for part, names in info["columns"].items() if names),
+        "size": f"{sum(file['size'] for file in info['files'].values()) / 2**20:,.1f} MiB",
+    }
+    for name, space in info["spaces"].items():
+        ids = sorted(set(space["ids"]))
+        facts[f"{name} space"] = (
+            f"{space['size']} dimensions, {ids[0] if len(ids) == 1 else counted(len(ids), 'space id')}"
+        )
+    if training["router_accuracy"] is not None:
+        facts["router"] = f"{training['router_accuracy']:.3f} right on held-out titles"
+    print_table(("", ""), facts.items(), show_header=False)
+    print_line()
+    rows = (
+        (
+            number,
+            _group_names([s for s in shelves if s["encoder"] == number]),
+            f"{encoder['products']:,}",
+            _scores(encoder),
+        )
+        for number, encoder in enumerate(training["encoders"])
+    )
+    print_table(("encoder", "groups", "products", "validation"), rows)
+
+
+def _group_names(shelves: list[dict[str, Any]]) -> str:
+    names = [shelf["group"] + (f" ({shelf['language']})" if shelf["language"] else "") for shelf in shelves]
+    more = f" and {len(names) - _GROUPS_NAMED} more" if len(names) > _GROUPS_NAMED else ""
+    return " + ".join(names[:_GROUPS_NAMED]) + more
+
+
+def _scores(encoder: dict[str, Any]) -> str:
+    def score(task: str, metrics: dict[str, float]) -> str:
+        name = task.split("/", 1)[-1]
+        shown = next((metric for metric in ("accuracy", "r2", "loss") if metric in metrics), None)
+        return f"{name} {shown} {metrics[shown]:.2f}" if shown else f"{name} not validated"
+
+    return "; ".join(score(task, metrics) for task, metrics in encoder["tasks"].items())
