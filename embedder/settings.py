@@ -37,9 +37,9 @@ class WordSettings:
     max_words: Count = 200_000
     max_products: Count = 1_000_000
     context_size: Count = 128
-    word_dropout: Share = 0.5
-    temperature: Positive = 0.2
-    lexical_weight: Weight = 1.5
+    word_dropout: Share = 0.45
+    temperature: Positive = 0.12
+    lexical_weight: Weight = 1.4
     lexical_idf_power: Weight = 0.5
     schedule: Schedule = field(default_factory=lambda: Schedule(6, 512, 0.2, 100, 10_000))
 
@@ -47,7 +47,7 @@ class WordSettings:
 @dataclass
 class TaskSettings:
     sampling: Annotated[str, Meta(pattern="^(alternating|joint)$")] = "alternating"
-    decode_share: Share | None = 0.7
+    decode_share: Share | None = 0.5
     decode_loss: Annotated[str, Meta(pattern="^(softmax|squared)$")] = "softmax"
     decode_terms: Count = 2_000
     min_labels: Count = 10
@@ -60,14 +60,14 @@ class EncoderSettings:
     lstm_input: Count = 64
     pooling: Annotated[str, Meta(pattern="^(mean|last)$")] = "mean"
     word_mean: bool = True
-    word_dropout: Share = 0.2
+    word_dropout: Share = 0.1
     min_products: Count = 1_000
     max_products: Count = 1_000_000
     max_encoders: Count = 32
     validation_share: Share = 0.05
     patience: Count = 3
     tasks: TaskSettings = field(default_factory=TaskSettings)
-    schedule: Schedule = field(default_factory=lambda: Schedule(3, 256, 0.005, 150, 10_000))
+    schedule: Schedule = field(default_factory=lambda: Schedule(3, 256, 0.005, 300, 10_000))
 
 
 @dataclass
@@ -75,9 +75,9 @@ class AutoencoderSettings:
     size: Count = 256
     activation: Annotated[str, Meta(pattern="^(linear|sigmoid)$")] = "linear"
     tied: bool = True
-    word_weight: Weight = 1.0
+    word_weight: Weight = 0.8
     group_weight: Weight = 0.6
-    decode_weight: Weight = 0.05
+    decode_weight: Weight = 0.2
     decode_terms: Count = 2_000
     sparsity_weight: Weight = 0.001
     max_products: Count = 200_000

@@ -61,8 +61,8 @@ class Vectoriser:
     @torch.no_grad()
     def __call__(self, products: pa.RecordBatch | pa.Table, space: str) -> Embedded:
         tokens = tokenise(products["title"])
-        positions = self._words.positions(tokens.words)
-        table = torch.as_tensor(self._words.table(tokens.words, positions), device=self._device)
+        word_vectors, positions = self._words.look_up(tokens.words)
+        table = torch.as_tensor(word_vectors, device=self._device)
         shelves = self._shelves(products, tokens.titles, table, positions)
         encoders = self._encoder_of[shelves]
         lstm_table = self._encoders[0].lstm_table(table)

@@ -71,8 +71,8 @@ class _Envelope:
 
     format: str
     format_version: int
-    sha256: str
-    model: dict[str, Any]
+    sha256: str = ""
+    model: Any = None
 
 
 def _digest(model: object) -> str:

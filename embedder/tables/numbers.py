@@ -75,7 +75,9 @@ def parse_numbers(table: Table, column: str, decimal: str | None = None) -> tupl
 
     needs = {mark: code for code, cell in reversed(parsed.items()) if len(cell.readings) == 1 for mark in cell.readings}
     if decimal is None and len(needs) == 2:
-        raise refusal(*needs.values(), "use different decimal marks. Mend one, or give --decimal . or --decimal ,")  # type: ignore[call-arg]
+        raise refusal(
+            needs["."], needs[","], "use different decimal marks. Mend one, or give --decimal . or --decimal ,"
+        )
     mark = decimal or next(iter(needs), None) or _mark_without_proof(list(parsed.values()))
     if mark is None:
         doubtful = next(code for code, cell in parsed.items() if _is_doubtful(cell))

@@ -105,8 +105,8 @@ def _first_listings(table: Table, products: pa.Table, columns: Columns) -> np.nd
     if len(retitled):
         row, first = int(retitled[0]), int(first_of[retitled[0]])
         raise InputError(
-            f"{table.place(row, columns.id[0])}: id {quoted(ids[row].as_py())} has the title {quoted(titles[row].as_py())}, "
-            f"but {table.place(first)} gives it {quoted(titles[first].as_py())} ({counted(len(retitled), 'such row')}). "
+            f"{table.place(row, columns.id[0])}: id {quoted(ids[row])} has the title {quoted(titles[row])}, "
+            f"but {table.place(first)} gives it {quoted(titles[first])} ({counted(len(retitled), 'such row')}). "
             "Give each product its own id, or add a second --id column, or --language, that tells them apart."
         )
     groups = codes("group")

@@ -28,7 +28,7 @@ _CURRENCIES = {code.casefold(): code for code in [*_CODES.split(), *_WITH_THOUSA
 }
 CURRENCY = r"[A-Z]{0,3} ?\p{Sc}|(?i:" + "|".join(map(regex.escape, _CURRENCIES)) + r")\.?"
 
-_MEASURES = {
+_MEASURES: dict[str, dict[str, float]] = {
     "mass": {
         "mg": 0.001,
         "g gr gm gram г 克": 1,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from hashlib import shake_128
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,12 @@ from embedder.text.spelling import Spelling
 
 # Against a typical known word's length of 1: enough to tell model numbers apart, too little to hide what a thing is.
 _SIGNATURE_LENGTH = 0.3
+
+
+class WordTable(NamedTuple):
+    vectors: np.ndarray
+    positions: np.ndarray
+    """Each word's place in the vocabulary: its own, or that of the word it misspells, or the one after the last."""
 
 
 class WordVectors:
@@ -22,18 +29,18 @@ class WordVectors:
     def size(self) -> int:
         return self.vectors.shape[1]
 
-    def positions(self, words: list[str]) -> np.ndarray:
-        """Each word's place in the vocabulary. Unseen words all get the place after the last."""
-        unseen = len(self.words)
-        return np.array([self._positions.get(word, unseen) for word in words], np.int64)
-
-    def table(self, words: list[str], positions: np.ndarray) -> np.ndarray:
-        """One vector per word. An unseen word gets a blend of those it resembles, plus a signature of its own."""
-        table = self.vectors.take(positions, axis=0, mode="clip")
-        rows = np.flatnonzero(positions == len(self.words))
+    def look_up(self, words: list[str]) -> WordTable:
+        """An unseen word gets a blend of the words that it resembles, plus a signature of its own."""
+        nowhere = len(self.words)
+        positions = np.array([self._positions.get(word, nowhere) for word in words], np.int64)
+        vectors = self.vectors.take(positions, axis=0, mode="clip")
+        rows = np.flatnonzero(positions == nowhere)
         if unseen := [words[row] for row in rows.tolist()]:
-            table[rows] = self.spelling.resemblance(unseen, len(self.words)) @ self.vectors + self._signatures(unseen)
-        return table
+            resemblance = self.spelling.resemblance(unseen, len(self.words))
+            vectors[rows] = resemblance @ self.vectors + self._signatures(unseen)
+            majority = resemblance.data > 0.5
+            positions[np.repeat(rows, np.diff(resemblance.indptr))[majority]] = resemblance.indices[majority]
+        return WordTable(vectors, positions)
 
     def _signatures(self, words: list[str]) -> np.ndarray:
         digests = b"".join(shake_128(word.encode()).digest(self.size // 8 + 1) for word in words)

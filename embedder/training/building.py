@@ -96,7 +96,7 @@ def train(
 
 
 def _index_catalog(products: pa.Table, networks: Networks, device: str, progress: Progress) -> tuple[Index, np.ndarray]:
-    if routed := np.count_nonzero(ShelfFinder(networks.architecture.shelves).given(products) == UNKNOWN):
+    if routed := int(np.sum(ShelfFinder(networks.architecture.shelves).given(products) == UNKNOWN)):
         log.info(f"Predicting the missing group or language of {counted(routed, 'product')}.")
     index, shelves = Index.build(networks.spaces["global"].size, []), []
     for part in Vectoriser(networks.architecture, networks.arrays, device).stream(products, "global", progress):

@@ -15,8 +15,8 @@ class Corpus:
     def __init__(self, titles: pa.ChunkedArray, word_vectors: WordVectors, decode_terms: int = 1) -> None:
         tokens = tokenise(titles)
         self.titles = tokens.titles
-        self.positions = word_vectors.positions(tokens.words)
-        self.table = torch.from_numpy(word_vectors.table(tokens.words, self.positions))
+        vectors, self.positions = word_vectors.look_up(tokens.words)
+        self.table = torch.from_numpy(vectors)
         self.tfidf = tfidf(tokens.titles, len(tokens.words), decode_terms).vectors
 
     def take(self, rows: np.ndarray) -> Titles:

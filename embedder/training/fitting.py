@@ -107,7 +107,7 @@ def fit(module: StageModule, progress: Progress, validation: Sequence[Any] = (),
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        trainer.fit(module, map(module.batch, range(module.steps)), _as_loader(validation))
+        trainer.fit(module, map(module.batch, range(module.steps)), _Replay(validation) if validation else None)
     progress(job.name, module.steps, module.steps)
     module.cpu().eval()
     if best.weights:
@@ -115,17 +115,24 @@ def fit(module: StageModule, progress: Progress, validation: Sequence[Any] = (),
     return best.metrics
 
 
-def _as_loader(batches: Sequence[Any]) -> torch.utils.data.DataLoader | None:
-    # Lightning would read a plain list as several loaders.
-    dataset: Any = batches
-    return torch.utils.data.DataLoader(dataset, batch_size=None, collate_fn=lambda batch: batch) if batches else None
+class _Replay:
+    """The same batches at each validation. Lightning would read a plain list as several loaders."""
+
+    def __init__(self, batches: Sequence[Any]) -> None:
+        self._batches = batches
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._batches)
+
+    def __len__(self) -> int:
+        return len(self._batches)
 
 
 class _ReportProgress(Callback):
     def __init__(self, progress: Progress, work: str) -> None:
         self._progress, self._work = progress, work
 
-    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
         self._progress(self._work, trainer.global_step, trainer.max_steps)
 
 

@@ -72,8 +72,8 @@ class JoiningModule(StageModule):
             left, _, right = torch.linalg.svd(agreement, full_matrices=False)
             self.network.blocks[encoder] = left @ right
         scale = (1 + self.settings.word_weight**2) ** -0.5
-        self.network.blocks *= scale
-        self.network.shared *= scale * self.settings.word_weight if self.settings.word_weight else 1
+        self.network.blocks.mul_(scale)
+        self.network.shared.mul_(scale)
 
     def batch(self, step: int) -> JoiningBatch:
         rows = np.stack([np.resize(next(own), self.each) for own in self.rows])

@@ -61,9 +61,13 @@ def _context_and_lexical(job: Job[WordSettings], tokens: Tokens, progress: Progr
     fit(module, progress)
     sample = tokens.titles.take(capped(np.arange(len(tokens.titles)), _STATISTICS_SAMPLE, job.random(2)))
     titles, context = Titles.of(sample), module.table.detach()
-    lexical = lexical_vectors(sample, len(tokens.words), settings.size, settings.lexical_idf_power, job.run.seed)
+    lexical = torch.from_numpy(
+        lexical_vectors(sample, len(tokens.words), settings.size, settings.lexical_idf_power, job.run.seed)
+    )
     context = context / titles.sum(context).norm(dim=1).mean()
-    joined = torch.cat([context, settings.lexical_weight * torch.from_numpy(lexical)], dim=1)
+    # The more of a catalog's wording its few directions explain, the more the lexical part counts.
+    explained = titles.sum(lexical).norm(dim=1).mean().clamp_max(1)
+    joined = torch.cat([context, settings.lexical_weight * explained * lexical], dim=1)
     # Strongest directions first, so that a reader of only the leading dimensions gets the most of them.
     return (joined @ principal_axes(titles.word_mean(joined))[:, : settings.size]).numpy()
 

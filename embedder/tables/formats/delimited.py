@@ -54,7 +54,7 @@ def _rows(text: str, name: str, separator: str, quoted: bool = True, strict: boo
         if "field limit" in str(error):
             raise limits.too_long(where) from None
         raise _BadQuoteError(
-            f'{where} has a stray or unclosed quote. Put the whole cell in quotes, and write each quote in it twice ("").'
+            f'{where} has a stray or unclosed quote. Put the cell in quotes, and double each quote inside it ("").'
         ) from None
 
 

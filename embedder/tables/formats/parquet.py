@@ -1,6 +1,7 @@
 """Parquet."""
 
-from collections.abc import Mapping
+from pathlib import PurePath
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,14 +13,15 @@ from embedder.tables.cells import is_text
 from embedder.tables.table import Table, distinct_names
 
 
-def read_parquet(content: bytes, name: str, partition: Mapping[str, str | None] | None = None) -> Table:
-    """`partition` holds the columns that a folder's names give, as in `group=Shoes/part-0.parquet`."""
+def read_parquet(content: bytes, name: str, path: PurePath) -> Table:
+    """The folders in `path` may stand for columns, as in `group=Shoes/part-0.parquet`."""
     try:
         data = _checked_read(content, name)
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{name} is not a readable Parquet file ({error}). Copy or export it again.") from None
-    for column, value in (partition or {}).items():
-        if column not in data.column_names:
+    for column, equals, text in (unquote(folder).partition("=") for folder in path.parts[:-1]):
+        if equals and column not in data.column_names:
+            value = None if text == "__HIVE_DEFAULT_PARTITION__" else text
             data = data.append_column(column, pa.repeat(pa.scalar(value, pa.large_string()), len(data)))
     return Table.numbered(data, name)
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from io import BytesIO
 from itertools import islice
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import openpyxl
 
 from embedder.errors import InputError, listed, quoted, suggestion
 from embedder.tables import limits
 from embedder.tables.grid import HEAD_ROWS, NumberedRow, best_evidence, table_from_rows, with_content
+from embedder.tables.packing import UNPACKING_ERRORS
 from embedder.tables.table import Expected, ReadOptions, Table
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def read_workbook(content: bytes, name: str, expected: Expected, options: ReadOp
             return table_from_rows(_rows(sheet), name, expected, options.header, exact=False)
     except InputError:
         raise
-    except (ParseError, SyntaxError, KeyError, IndexError, TypeError, ValueError, OSError) as error:
+    except (SyntaxError, LookupError, TypeError, *UNPACKING_ERRORS) as error:
         raise InputError(f"{name} is not a readable workbook ({error}). Open it and save it again.") from None
 
 

@@ -1,0 +1,59 @@
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+import embedder
+from embedder.settings import Recipe
+from jobs.generated_catalog import generate_catalog
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+os.environ["WANDB_ERROR_REPORTING"] = "false"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+
+
+def shortened(recipe, steps):
+    for stage in (recipe.words, recipe.encoder, recipe.autoencoder, recipe.router):
+        stage.schedule.min_steps = stage.schedule.max_steps = steps
+        stage.schedule.batch_size = 64
+    recipe.encoder.min_products = 200
+    return recipe
+
+
+@pytest.fixture
+def quick():
+    """Trains for a few steps: enough for any test that is not about quality."""
+
+    def train(catalog, out, recipe=None, **options):
+        return embedder.train(catalog, out, recipe=shortened(recipe or Recipe(), 6), **{"device": "cpu"} | options)
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def quick_overrides():
+    stages = ("words", "encoder", "autoencoder", "router")
+    return [f"recipe.{stage}.schedule.max_steps=4" for stage in stages]
+
+
+@pytest.fixture(scope="session")
+def catalog():
+    return generate_catalog(1200)
+
+
+@pytest.fixture(scope="session")
+def model_folder(catalog, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    embedder.train(catalog, folder, classify="colour", regress="price", recipe=shortened(Recipe(), 150), device="cpu")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(model_folder):
+    return embedder.load(model_folder, device="cpu")

@@ -1,0 +1,91 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from jobs.cli import main
+
+
+@pytest.fixture
+def shelfvec(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        code = main([str(word) for word in words])
+        captured = capsys.readouterr()
+        assert code == status, captured.err
+        return captured
+
+    return run
+
+
+def test_the_main_job(shelfvec, catalog, quick_overrides):
+    catalog[:200].rename(columns={"title": "Our wording"}).to_csv("shop.csv", index=False)
+    trained = shelfvec(
+        "train", "shop.csv", "--out", "m", "--title", "our wording", "--regress", "price", *quick_overrides
+    )
+    assert "Read 200 products" in trained.err
+    assert "price r2" in trained.out
+
+    hits = json.loads(shelfvec("similar", "m", "--text", "men's café ${x} 1e5", "-k", 3, "--json").out)
+    assert [(hit["query"], hit["rank"]) for hit in hits] == [("men's café ${x} 1e5", rank) for rank in (1, 2, 3)]
+    assert "colour" in shelfvec("similar", "m", "--id", "00007", "--show", "colour").out
+    shelfvec("similar", "m", "--queries", "shop.csv", "-k", 2, "--out", "near.csv")
+    assert len(pd.read_csv("near.csv")) == 400
+
+    assert shelfvec("embed", "m", "shop.csv", "--out", "v.parquet", "device=cpu").out == ""
+    info = json.loads(shelfvec("info", "m", "--json", "--verify").out)
+    assert set(pd.read_parquet("v.parquet")["space_id"]) == set(info["spaces"]["global"]["ids"])
+
+
+def test_the_demo_says_that_its_catalog_is_generated(shelfvec, quick_overrides):
+    shown = shelfvec("demo", *quick_overrides).out
+    assert "generated catalog" in shown
+    assert "(red)" in shown
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("train missing.csv --out m", "Cannot read missing.csv"),
+        ("train shop.csv", "required: --out"),
+        ("train shop.csv --out m --regress prise", "Did you mean 'price'"),
+        ("train shop.csv --out m sede=1", "no setting 'sede'"),
+        ("train shop.csv --out m device=cuda:99", "no device"),
+        ("train shop.csv --out m --encoding utf-9", "not an encoding"),
+        ("similar m --text mug", "m does not exist"),
+        ("similar MODEL --text red mug", "Unexpected mug"),
+        ("similar MODEL --queries shop.csv --out shop.csv", "which this command reads"),
+        ("embed MODEL shop.csv --out v.csv", "ends in .parquet"),
+        ("demo --out .", "holds other files"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_changes_nothing(shelfvec, model_folder, tmp_path, words, message):
+    (tmp_path / "shop.csv").write_text("title,price\nMug,3\n")
+    result = shelfvec(*(model_folder if word == "MODEL" else word for word in words.split()), status=2)
+    assert (result.out, result.err.count("\n")) == ("", 1)
+    assert message in result.err
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("shop.csv", "title,price\nMug,3\n")]
+
+
+def test_text_stays_text_in_the_terminal(shelfvec, quick_overrides):
+    frame = pd.DataFrame(
+        {"id": ["1", "\x1b[2J"], "title": ["Mug", "[bold]Pan[/red] :smile: \x9b1m"], "group": "\x1b]0;x"}
+    )
+    frame.to_parquet("shop.parquet")
+    outputs = [shelfvec("train", "shop.parquet", "--out", "m", *quick_overrides)]
+    outputs += [shelfvec("similar", "m", "--id", "1", *more) for more in ([], ["--json"])]
+    assert not {"\x1b", "\x9b"} & set("".join(output.out + output.err for output in outputs))
+    assert "[bold]Pan[/red] :smile:" in outputs[1].out
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [(["--id", "00001"], "torch"), (["--text", "mug"], "lightning")],
+)
+def test_a_look_up_imports_only_what_it_needs(model_folder, words, unwanted):
+    script = f"import sys; from jobs.cli import main; sys.exit(main(sys.argv[1:]) or {unwanted!r} in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, "similar", model_folder, *words], capture_output=True)
+    assert done.returncode == 0, done.stderr

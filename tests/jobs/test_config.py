@@ -1,0 +1,46 @@
+from importlib.resources import files
+
+import pytest
+
+from embedder import InputError
+from embedder.settings import Settings, paper_recipe
+from jobs.config import compose_settings
+
+OVERLAYS = [f"{group}={path.name[:-5]}" for group in ("recipe", "logger") for path in (files("conf") / group).iterdir()]
+
+
+def test_hydra_gives_the_librarys_own_defaults():
+    assert compose_settings([]) == Settings()
+    assert compose_settings(["recipe=paper"]).recipe == paper_recipe()
+
+
+@pytest.mark.parametrize("overlay", OVERLAYS)
+def test_every_overlay_composes(overlay):
+    assert (compose_settings([overlay]) == Settings()) == (overlay == "logger=csv")
+
+
+def test_an_override_goes_on_top_of_a_recipe():
+    settings = compose_settings(["recipe=paper", "recipe.encoder.tasks.sampling=joint", "seed=3"])
+    assert (settings.recipe.encoder.tasks.sampling, settings.recipe.encoder.pooling, settings.seed) == (
+        "joint",
+        "last",
+        3,
+    )
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("sede=1", "Did you mean 'seed'"),
+        ("+sede=1", "no setting 'sede'"),
+        ("sampling=joint", "Did you mean recipe.encoder.tasks.sampling"),
+        ("recipe=papr", "Did you mean 'paper'"),
+        ("seed=one", "could not be converted to Integer"),
+        ("seed=(", "Cannot apply"),
+        ("recipe.encoder.pooling=max", "recipe.encoder.pooling"),
+        ("recipe.words.schedule.batch_size=0", ">= 1"),
+    ],
+)
+def test_a_misspelt_setting_is_an_error(override, message):
+    with pytest.raises(InputError, match=message):
+        compose_settings([override])
