@@ -1,5 +1,7 @@
 """Runs an encoder over any number of titles."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -22,7 +24,7 @@ def encode(encoder: GroupEncoder, titles: Ragged, table: Tensor, lstm_table: Ten
     longest_first = np.argsort(-titles.lengths, kind="stable")
     start = 0
     # cuDNN would otherwise round to TF32, and differently from one batch shape to the next.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if table.is_cuda else nullcontext():
         while start < len(titles):
             rows = longest_first[start : start + _WORDS_AT_ONCE[device.type] // titles.lengths[longest_first[start]]]
             places = torch.as_tensor(rows, device=device)

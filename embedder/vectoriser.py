@@ -1,6 +1,9 @@
 """From products to vectors: a pure function of the trained networks and each product's text, group and language."""
 
+import math
 from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -21,8 +24,11 @@ from embedder.store.manifest import Architecture
 from embedder.text.ragged import Ragged
 from embedder.text.tokeniser import tokenise
 from embedder.text.word_vectors import WordVectors
+from embedder.threads import side_by_side
 
-_PRODUCTS_AT_ONCE = 16_384
+_SMALLEST_PART, _LARGEST_PART = 1_000, 16_384
+# Beyond this, workers mostly wait for the interpreter lock.
+_MOST_WORKERS = 8
 
 
 class Embedded(NamedTuple):
@@ -53,10 +59,16 @@ class Vectoriser:
         self._autoencoder = network(Autoencoder, AutoencoderShape, "autoencoder")
 
     def stream(self, products: pa.Table, space: str, progress: Progress = silent) -> Iterator[Embedded]:
-        for start in range(0, len(products), _PRODUCTS_AT_ONCE):
-            progress("embedding", start, len(products))
-            yield self(products.slice(start, _PRODUCTS_AT_ONCE), space)
-        progress("embedding", len(products), len(products))
+        """The products' vectors in order, a part at a time."""
+        cores = min(torch.get_num_threads(), _MOST_WORKERS) if self._device.type == "cpu" else 1
+        workers = max(1, min(cores, len(products) // _SMALLEST_PART))
+        rounds = math.ceil(len(products) / (workers * _LARGEST_PART))
+        edges = np.linspace(0, len(products), rounds * workers + 1, dtype=np.int64).tolist()
+        parts = (products.slice(start, end - start) for start, end in pairwise(edges))
+        progress("embedding", 0, len(products))
+        for done, part in zip(edges[1:], side_by_side(partial(self, space=space), parts, workers), strict=True):
+            progress("embedding", done, len(products))
+            yield part
 
     @torch.no_grad()
     def __call__(self, products: pa.RecordBatch | pa.Table, space: str) -> Embedded:

@@ -22,6 +22,7 @@ from embedder.devices import choose_device, has_fast_bfloat16
 from embedder.errors import TrainingError, quoted
 from embedder.progress import Progress
 from embedder.settings import Schedule
+from embedder.threads import half_the_threads
 from embedder.training.jobs import Job
 from embedder.training.loggers import logger_for
 
@@ -86,7 +87,7 @@ def fit(module: StageModule, progress: Progress, validation: Sequence[Any] = (),
     callbacks: list[Callback] = [_ReportProgress(progress, job.name)]
     if validation:
         callbacks += [best, EarlyStopping(VALIDATION_LOSS, patience=patience, check_on_train_epoch_end=False)]
-    with _contained(), logger_for(job) as logger:
+    with _contained(), half_the_threads(), logger_for(job) as logger:
         if logger:
             logger.log_hyperparams(asdict(job.settings))
         trainer = Trainer(

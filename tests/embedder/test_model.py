@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +19,12 @@ def test_a_vector_does_not_depend_on_its_batch(model, catalog, space, size):
     together = model.embed(titles, space)
     assert (together.shape, together.dtype) == ((44, size), np.float32)
     np.testing.assert_allclose(together, np.vstack([model.embed([title], space) for title in titles]), atol=2e-6)
+
+
+def test_a_long_list_comes_back_in_order_from_the_worker_threads(model, catalog):
+    titles, threads = catalog["title"].tolist(), torch.get_num_threads()
+    np.testing.assert_allclose(model.embed(titles * 30), np.tile(model.embed(titles), (30, 1)), atol=2e-6)
+    assert torch.get_num_threads() == threads
 
 
 @settings(max_examples=40)
