@@ -37,9 +37,9 @@ class WordSettings:
     max_words: Count = 200_000
     max_products: Count = 1_000_000
     context_size: Count = 128
-    word_dropout: Share = 0.45
+    word_dropout: Share = 0.4
     temperature: Positive = 0.12
-    lexical_weight: Weight = 1.4
+    lexical_weight: Weight = 1.5
     lexical_idf_power: Weight = 0.5
     schedule: Schedule = field(default_factory=lambda: Schedule(6, 512, 0.2, 100, 10_000))
 
