@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import safetensors.numpy
 
-from embedder.errors import InputError, counted, quoted, suggestion
+from embedder.errors import InputError, counted, listed, quoted, suggestion
 from embedder.progress import Progress, silent
 from embedder.search.index import NO_ROW, Index
 from embedder.search.neighbours import Queries, Searcher
@@ -22,6 +22,7 @@ from embedder.store.manifest import FORMAT_VERSION, Space
 from embedder.store.reading import StoredModel, own_paths
 from embedder.store.stock import Stock
 from embedder.tables.cells import cell_text
+from embedder.tables.columns import Names, names_in
 from embedder.tables.queries import products_from_texts, read_products
 from embedder.tables.reader import Source
 from embedder.tables.writer import check_output, write_table
@@ -66,10 +67,12 @@ class Model:
         size = self._space(space).size
         if isinstance(products, os.PathLike | pa.Table) or hasattr(products, "columns"):
             table = read_products(products, self._manifest.columns, options, every_row=True)
-        elif isinstance(products, str):
-            raise InputError("embed takes a list of titles, such as ['red mug'], a DataFrame or a pathlib.Path.")
+            self._stock.report_new_labels(table)
         else:
-            table = products_from_texts(products, **options)
+            group, language = (self._stock.known(part, options.pop(part, None)) for part in ("group", "language"))
+            if options:
+                raise InputError(f"A list of titles takes group and language, but not {listed(options)}.")
+            table = products_from_texts(products, group, language)
         vectors, done = np.empty((len(table), size), np.float32), 0
         for part in self._vectoriser.stream(table, space, progress):
             vectors[done : done + len(part.vectors)] = part.vectors
@@ -117,14 +120,15 @@ class Model:
         group: str | None = None,
         language: str | None = None,
         min_score: float | None = None,
-        show: str | Sequence[str] = (),
+        show: Names = None,
         progress: Progress = silent,
-        reading: dict[str, Any] | None = None,
+        id_column: Names = None,
+        **reading: Any,
     ) -> Iterator[pa.Table]:
         """The nearest products to catalog ids, to texts, to a table's products or to all the catalog's, in pieces.
 
         `group` and `language` say what the queries are, where that is known. `show` adds catalog columns.
-        `reading` holds the column names and options for `queries`.
+        `id_column`, `title` and the fields of `ReadOptions` say how to read `queries`.
         """
         if sum([id is not None, text is not None, queries is not None, all]) != 1:
             raise InputError("Give exactly one of id, text, queries and all.")
@@ -134,15 +138,17 @@ class Model:
             raise InputError(f"A score is a cosine, so the minimum must be between -1 and 1, not {min_score}.")
         if group is not None and text is None and queries is None:
             raise InputError("Catalog products have their own group. Give a group only with a text or a query file.")
+        if queries is None and (unused := [name for name, value in reading.items() if value is not None]):
+            raise InputError(f"Only a query file takes {listed(unused)}. Check the spelling, or leave it out.")
         searcher, k = self._searcher(space), min(int(k), self._manifest.products)
         group, language = self._stock.known("group", group), self._stock.known("language", language)
-        shown = self._stock.originals([show] if isinstance(show, str) else show)
+        shown = self._stock.originals(names_in(show))
         products = None
         if text is not None:
-            products = self._texts([text] if isinstance(text, str) else text, group, language)
+            products = self._texts([text] if np.isscalar(text) else text, group, language)
             names, rows = products["title"], np.full(len(products), NO_ROW)
         elif queries is not None:
-            products = self._read(queries, reading or {}, group=group, language=language)
+            products = self._read(queries, reading | {"id": id_column}, group=group, language=language)
             names, rows = products["id"], self._stock.rows_like(products)
         else:
             ids = None if all else [cell_text(one) for one in np.atleast_1d(np.array(id, object)).tolist()]
@@ -175,7 +181,7 @@ class Model:
             raise InputError(f"This model has no space {quoted(name)}. {suggestion(name, self._manifest.spaces)}")
         return self._manifest.spaces[name]
 
-    def _texts(self, texts: Sequence[str], group: str | None, language: str | None) -> pa.Table:
+    def _texts(self, texts: Iterable[object], group: str | None, language: str | None) -> pa.Table:
         products = products_from_texts(texts, group, language)
         if products["title"].null_count:
             raise InputError("The query text is empty. Give a product's title, or a few words of one.")

@@ -1,5 +1,6 @@
 """Every setting, with its default and its allowed values, and the named recipes."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Annotated, TypeVar
 
@@ -9,8 +10,8 @@ from msgspec import Meta
 from embedder.errors import InputError, quoted, suggestion
 
 Count = Annotated[int, Meta(ge=1)]
-Positive = Annotated[float, Meta(gt=0)]
-Weight = Annotated[float, Meta(ge=0)]
+Positive = Annotated[float, Meta(gt=0, lt=1e9)]
+Weight = Annotated[float, Meta(ge=0, lt=1e9)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
 
 
@@ -118,7 +119,12 @@ def paper_recipe() -> Recipe:
     return recipe
 
 
-RECIPES = {"default": Recipe, "paper": paper_recipe}
+RECIPES: dict[str, Callable[[], Recipe]] = {
+    "default": Recipe,
+    "paper": paper_recipe,
+    "one_encoder": lambda: Recipe(encoder=EncoderSettings(max_encoders=1)),
+    "no_bilstm": lambda: Recipe(encoder=EncoderSettings(lstm=False)),
+}
 
 
 @dataclass

@@ -30,9 +30,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         ]
         rest = [word for word in given if word not in arguments.catalog]
     if stray := [word for word in rest if not _OVERRIDE.fullmatch(word)]:
-        raise InputError(
-            f"Unexpected {' '.join(stray)}. Quote text that has spaces, or see `shelfvec {arguments.command} --help`."
-        )
+        mend = "Check the flag's spelling" if stray[0].startswith("-") else "Quote text that has spaces"
+        raise InputError(f"Unexpected {' '.join(stray)}. {mend}, or see `shelfvec {arguments.command} --help`.")
     arguments.overrides = rest
     return arguments
 
@@ -71,7 +70,9 @@ def _parser() -> argparse.ArgumentParser:
     output = similar.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print JSON instead of a table")
     output.add_argument("--out", metavar="FILE", type=Path, help="write .parquet, .csv, .json or .jsonl")
-    _add_columns(similar, ("title",))
+    _add_columns(similar, ("title",)).add_argument(
+        "--id-column", metavar="COL", action="append", help="the id column of --queries"
+    )
     _add_reading(similar)
 
     embed = command("embed", "write a file's products as a Parquet file of vectors")
@@ -93,7 +94,7 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--space", metavar="S", default="global", help="global (default) or group")
 
 
-def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> None:
+def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> argparse._ArgumentGroup:
     columns = parser.add_argument_group("columns", "By name, or by position from 1. The usual names need no flag.")
     for part in parts:
         several = part in ("id", "title")
@@ -103,6 +104,7 @@ def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> None:
             + ("" if part == "title" else "; '' for none")
         )
         columns.add_argument(f"--{part}", metavar="COL", action="append" if several else "store", help=summary)
+    return columns
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:

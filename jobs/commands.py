@@ -55,17 +55,15 @@ def _similar(arguments: Namespace, settings: Settings, reporter: Reporter) -> No
         check_output(arguments.out, inputs=[*filter(None, [arguments.queries]), *own_paths(arguments.model)])
     request = _given(arguments, "id", "text", "queries", "all", "k", "space", "group", "language", "min_score", "show")
     model = embedder.load(arguments.model, device=settings.device)
-    reading = _given(arguments, "title", *_READING)
+    reading = _given(arguments, "id_column", "title", *_READING)
     if arguments.out:
-        rows = write_table(arguments.out, model.iter_similar(**request, reading=reading, progress=reporter))
+        rows = write_table(arguments.out, model.iter_similar(**request, **reading, progress=reporter))
         reporter.note(f"Wrote {counted(rows, 'row')} to {arguments.out}.")
     elif arguments.json:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-        sys.stdout.writelines(json_array(model.iter_similar(**request, reading=reading)))
+        sys.stdout.writelines(json_array(model.iter_similar(**request, **reading)))
     else:
-        print_neighbours(
-            model.iter_similar(**request, reading=reading), with_query=bool(arguments.queries or arguments.all)
-        )
+        print_neighbours(model.iter_similar(**request, **reading), with_query=bool(arguments.queries or arguments.all))
 
 
 def _embed(arguments: Namespace, settings: Settings, reporter: Reporter) -> None:

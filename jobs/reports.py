@@ -24,7 +24,7 @@ def print_info(info: dict[str, Any]) -> None:
         "trained": info["created"],
         "catalog": f"{counted(info['products'], 'product')}, {counted(len({s['group'] for s in shelves}), 'group')}, "
         f"{counted(training['words'], 'word')}",
-        "columns": "; ".join(f"{part}: {', '.join(names)}" for part, names in info["columns"].items() if names),
+        "columns": "; ".join(f"{part}: {', '.join(names)}" for part, names in info["columns"].items() if any(names)),
         "size": f"{sum(file['size'] for file in info['files'].values()) / 2**20:,.1f} MiB",
     }
     for name, space in info["spaces"].items():

@@ -58,6 +58,7 @@ class Stock:
         """The model's own spelling of a group or a language."""
         if label is None:
             return None
+        label = str(label)
         if part not in self._labels:
             raise InputError(f"This model has no {part} column, so it takes no {part}.")
         by_key = {label_key(known): known for known in self._labels[part]}
@@ -124,5 +125,8 @@ class Stock:
             "title": self.products["title"].take(hits.rows),
             "group": group,
         }
-        extra = {f"catalog_{name}" if name in columns else name: cells.take(hits.rows) for name, cells in shown.items()}
-        return pa.table(columns | extra)
+        for name, cells in shown.items():
+            while name in columns:
+                name = f"catalog_{name}"
+            columns[name] = cells.take(hits.rows)
+        return pa.table(columns)

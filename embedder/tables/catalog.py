@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from embedder.errors import InputError, counted, listed, quoted
 from embedder.tables import limits
-from embedder.tables.cells import as_labels, as_text
-from embedder.tables.columns import Columns, expected_by, resolve
+from embedder.tables.cells import as_labels, as_text, storable
+from embedder.tables.columns import NONE, Columns, expected_by, resolve
 from embedder.tables.numbers import as_numbers, parse_numbers
 from embedder.tables.products import products_of
 from embedder.tables.reader import Source, read_table
@@ -39,11 +39,8 @@ def read_catalog(sources: Sequence[Source], request: Columns, options: ReadOptio
     if not sources:
         raise InputError("There is no catalog to read. Give at least one file.")
     tables = [read_table(source, expected_by(request), options) for source in sources]
-    columns = resolve(tables[0], request)
-    for other in tables[1:]:
-        for name in (*columns.id, *columns.title):
-            other.find(name)
-    products, table = products_of(stacked(tables), columns)
+    table, columns = _as_one(tables, request)
+    products, table = products_of(table, columns)
     for part in ("group", "language"):
         if products[part].null_count == len(products):
             columns = replace(columns, **{part: ()})
@@ -60,14 +57,33 @@ def read_catalog(sources: Sequence[Source], request: Columns, options: ReadOptio
     _warn_of_shared_texts(products)
     if not targets:
         _suggest_tasks(table, columns)
-    return Catalog(products, table.data, targets, columns)
+    originals = pa.table([storable(column) for column in table.data.columns], table.data.column_names)
+    return Catalog(products, originals, targets, replace(columns, id=NONE) if request.id == NONE else columns)
+
+
+def _as_one(tables: list[Table], request: Columns) -> tuple[Table, Columns]:
+    """Each file finds its own columns, which then take the names of the first file that has them."""
+    found = [resolve(table, request) for table in tables]
+    parts = {part: next(filter(None, (own.by_part()[part] for own in found)), ()) for part in request.by_part()}
+    renamed = []
+    for table, own in zip(tables, found, strict=True):
+        if parts["id"] and not own.id:
+            raise InputError(f"{table.name} has no id column, though another file has. Add one, or give --id ''.")
+        names = {old: new for part, olds in own.by_part().items() for old, new in zip(olds, parts[part], strict=False)}
+        if clash := next((new for old, new in names.items() if new != old and new in table.data.column_names), None):
+            raise InputError(
+                f"{table.name} uses column {quoted(clash)} otherwise than the first file. Give both one header."
+            )
+        renamed.append(table.renamed(names))
+    return stacked(renamed), Columns(**parts)
 
 
 def _check_classes(table: Table, name: str, labels: pa.Array, flag: str) -> None:
     if (classes := pc.count_distinct(labels).as_py()) > limits.CLASSES:
+        instead = "use --regress if it holds numbers" if flag == "--classify" else f"give {flag} '' for none"
         raise InputError(
             f"{table.name}: column {quoted(name)} has {classes:,} different values, and {flag} takes at most "
-            f"{limits.CLASSES:,}. Name a coarser column, or use --regress if it holds numbers."
+            f"{limits.CLASSES:,}. Name a coarser column, or {instead}."
         )
 
 

@@ -5,7 +5,8 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from decimal import Decimal
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,9 @@ import pyarrow.compute as pc
 import regex
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+MIXED = pa.struct({"text": pa.large_string(), "number": pa.float64()})
+"""For a column with both text and true numbers, so that the number 1.299 is never read again as the text 1.299."""
 
 # Only with the semicolon: html.unescape alone would also turn "salt&pepper&copy" into "salt&pepper©".
 _ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});"
@@ -31,19 +35,29 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
 
 
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
 def cell_text(value: object) -> str | None:
     """Any cell as text. A whole number gains no `.0`, and a list of plain values reads as a list."""
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, Decimal):
+        return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", format(value, "f"))
     if isinstance(value, float):
         return None if value != value else str(int(value)) if value.is_integer() and abs(value) < 1e15 else str(value)
     if isinstance(value, list | tuple) and not any(isinstance(item, list | tuple | dict) for item in value):
         return ", ".join(text for item in value if (text := cell_text(item)))
     if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    if isinstance(value, bytes):
+        # Bytes that are not text, such as a packed UUID, must still differ from one another.
+        text = value.decode(errors="replace")
+        return value.hex() if "\ufffd" in text or "\0" in text else text
+    return None if type(value).__name__ in ("NAType", "NaTType") else str(value)
 
 
 def text_array(cells: Sequence[object]) -> pa.Array:
@@ -52,8 +66,8 @@ def text_array(cells: Sequence[object]) -> pa.Array:
     return pa.array([text and text.encode(errors="replace").decode() for text in texts], pa.large_string())
 
 
-def typed_array(cells: Sequence[object]) -> pa.Array:
-    """Numbers stay numbers where the whole column holds them exactly; any other column becomes text."""
+def typed_array(cells: Sequence[Any]) -> pa.Array:
+    """Numbers stay numbers where the whole column holds them exactly."""
     kinds = set(map(type, cells)) - {type(None)}
     try:
         if kinds <= {str}:
@@ -62,14 +76,35 @@ def typed_array(cells: Sequence[object]) -> pa.Array:
             return pa.array(cells, pa.float64() if float in kinds else pa.int64())
     except (OverflowError, UnicodeEncodeError, pa.ArrowInvalid):
         pass
-    return text_array(cells)
+    if not kinds & {int, float}:
+        return text_array(cells)
+    numbers = [float(cell) if type(cell) in (int, float) and abs(cell) < 1e300 else None for cell in cells]
+    return pa.StructArray.from_arrays([text_array(cells), pa.array(numbers, pa.float64())], fields=list(MIXED))
+
+
+def as_mixed(column: Column) -> pa.Array:
+    if column.type == MIXED:
+        return whole(column)
+    numbers = (
+        whole(column).cast(pa.float64(), safe=False) if is_number(column.type) else pa.nulls(len(column), pa.float64())
+    )
+    return pa.StructArray.from_arrays([as_text(column), numbers], fields=list(MIXED))
+
+
+def storable(column: Column) -> Column:
+    """Numbers, truth values, text and lists of those stay as they are. Anything else becomes text."""
+    is_list = isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    inner = column.type.value_type if is_list else column.type
+    return column if is_number(inner) or pa.types.is_boolean(inner) or is_text(inner) else as_text(column)
 
 
 def as_text(column: Column) -> pa.Array:
     """Trimmed text, with null for a blank."""
+    if column.type == MIXED:
+        column = whole(column).field("text")
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    plain = is_text(column.type) or pa.types.is_integer(column.type)
+        column = whole(column).dictionary_decode()
+    plain = is_text(column.type) or pa.types.is_integer(column.type) or pa.types.is_temporal(column.type)
     text = pc.utf8_trim_whitespace(whole(column.cast(pa.large_string())) if plain else text_array(column.to_pylist()))
     return pc.if_else(pc.equal(text, ""), None, text)
 
@@ -104,7 +139,8 @@ def map_distinct(column: Column, function: Callable[[str], object], kind: pa.Dat
 
 
 def label_key(label: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    # A space between digits matters: size 1 1/2 is not size 11/2.
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(unicodedata.normalize("NFKC", label).casefold().split()))
 
 
 def label_keys(labels: Column) -> pa.Array:

@@ -14,6 +14,8 @@ _LEGACY = [*(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))), "euc-
 
 
 def decoded(content: bytes, name: str, encoding: str | None) -> str:
+    if content.endswith(b"\n\x1a"):  # the end-of-file mark of DOS
+        content = content[:-1]
     chosen = (
         encoding
         or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_UNICODE + _LEGACY)["encoding"]
@@ -29,6 +31,6 @@ def decoded(content: bytes, name: str, encoding: str | None) -> str:
         raise InputError(
             f"{name}, line {line}, is not {chosen} text. Give the file's encoding with --encoding."
         ) from None
-    if not encoding and chosen.lower() not in _UNICODE:
+    if not encoding and not content.isascii() and chosen.lower() not in _UNICODE:
         log.warning(f"{name} is not UTF-8, and was read as {chosen}. If its titles look wrong, give --encoding.")
     return text

@@ -65,10 +65,14 @@ def table_from_rows(
     if not has_header and header is None:
         log.info(f"{name} seems to have no header, so its first row is read as data. If it has one, give --header.")
     first = head[start][1]
-    limits.check_columns(name, len(first))
-    names = distinct_names(first if has_header else [None] * len(first))
+    # A sheet's rows end at their last filled cell, so its width is that of its widest row.
+    width = len(first) if exact else max(len(row) for _, row in head[start:])
+    limits.check_columns(name, width)
+    names = distinct_names([*first, *[None] * (width - len(first))] if has_header else [None] * width)
     least = max(position for position, cell in enumerate(first, start=1) if not is_blank(cell)) if exact else 0
-    body = chain(head[start + has_header :], rows)
+    body: Iterator[NumberedRow] = chain(head[start + has_header :], rows)
+    if has_header and filled(first) > 1:
+        body = _without_repeats(body, first, name)
     parts = [_part([], names, least, name)]
     while chunk := list(islice(body, _ROWS_AT_ONCE)):
         parts.append(_part(chunk, names, least, name))
@@ -77,21 +81,35 @@ def table_from_rows(
 
 
 def _locate_header(head: list[NumberedRow], expected: Expected, header: bool | None) -> tuple[int, bool]:
+    """Where the table starts, and whether that row is a header."""
     widths = [filled(row) for _, row in head]
     usual_width = Counter(reversed(widths)).most_common(1)[0][0]
     evidence = [header_evidence(row, expected) for _, row in head]
     best = max(range(len(head)), key=lambda n: (evidence[n], widths[n], -n))
-    first_full = next(n for n, width in enumerate(widths) if width >= min(usual_width, max(2, (usual_width + 1) // 2)))
-    # One usual name far down the file is more likely a product called "Model" or "Title" than the header.
-    convincing = evidence[best][0] or sum(evidence[best]) > 1 or (any(evidence[best]) and _only_notes(widths, best))
-    if convincing and header is not False:
+    named, usual = evidence[best]
+    # One usual name may also be a product called "Name", or a note such as "Name,ACME" above the table.
+    leads = best == 0 or (
+        not expected.by_position and (max(widths[:best]) < widths[best] or (usual_width == 1 and best < 4))
+    )
+    above_a_table = best == 0 and widths[0] < usual_width and any(w < usual_width for w in widths[1:2])
+    if header is not False and (named or usual > 1 or (usual and leads and not above_a_table)):
         return best, True
-    by_position = bool(expected.named) and all(name.isdecimal() for name in expected.named)
-    return first_full, not by_position if header is None else header
+    if header is False or (header is None and expected.by_position):
+        # Without a header, only a row with no separator at all is safely a note.
+        return next(n for n, (_, row) in enumerate(head) if len(row) > 1 or usual_width == 1), False
+    return next(n for n, width in enumerate(widths) if width >= min(usual_width, max(2, usual_width - 1))), True
 
 
-def _only_notes(widths: list[int], header: int) -> bool:
-    return all(width < widths[header] for width in widths[:header]) or (widths[header] == 1 and header < 4)
+def _without_repeats(rows: Iterable[NumberedRow], header: Row, name: str) -> Iterator[NumberedRow]:
+    """Files that were joined end to end have their header again and again."""
+    repeats = []
+    for numbered in rows:
+        if numbered[1] == header:
+            repeats.append(numbered[0])
+        else:
+            yield numbered
+    if repeats:
+        log.info(f"{name}: skipped {counted(len(repeats), 'row')} repeating the header, from row {repeats[0]}.")
 
 
 def _part(chunk: list[NumberedRow], names: list[str], least: int, source: str) -> Table:
@@ -99,9 +117,10 @@ def _part(chunk: list[NumberedRow], names: list[str], least: int, source: str) -
     for number, row in chunk:
         if len(row) != width:
             if len(row) < least or filled(row[width:]):
+                quotes = "; a cell that contains the separator needs double quotes around it" if least else ""
                 raise InputError(
                     f"{source}, row {number}, has {counted(len(row), 'cell')} where the table has {width}. "
-                    "Mend or remove the row; a cell that contains the separator needs double quotes around it."
+                    f"Mend or remove the row{quotes}."
                 )
             row = [*row[:width], *[None] * (width - len(row))]
         rows.append(row)

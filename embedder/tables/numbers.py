@@ -10,16 +10,16 @@ import pyarrow as pa
 import regex
 
 from embedder.errors import InputError, counted, quoted
-from embedder.tables.cells import as_prose, mask, whole
+from embedder.tables.cells import MIXED, as_prose, cell_text, is_number, mask, whole
 from embedder.tables.table import Table
 from embedder.tables.units import CURRENCY, Unit, unit_named
 
 log = logging.getLogger(__name__)
 
 _CELL = regex.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<currency>{CURRENCY})? ?(?P<sign>[-+])?"
+    rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<currency>{CURRENCY})? ?(?P<open>\()?(?P<sign>[-+])?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)(?:[.,/]--?|\.|(?P<sign>-))? ?"
-    r"(?P<unit>[^\d()]{1,16})?(?(open)\))"
+    r"(?P<unit>[^\d()*]{1,16}|(?:out of |/ ?)\d+[^\d()*]{0,8})?(?(open)\))(?: ?\*+)?"
 )
 # Thousands come in threes, or as in India: 1,00,000.
 _FORMS = {
@@ -58,12 +58,18 @@ def as_numbers(table: Table, column: str, decimal: str | None = None) -> np.ndar
 def parse_numbers(table: Table, column: str, decimal: str | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The values, and the rows whose cells hold something other than a number."""
     cells = whole(table.data[column])
-    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
+    if is_number(cells.type):
         values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         return np.where(np.isinf(values), np.nan, values), np.flatnonzero(np.isinf(values))
     distinct = as_prose(cells).dictionary_encode()
     texts, codes = distinct.dictionary.to_pylist(), distinct.indices.fill_null(-1).to_numpy()
-    parsed = {code: cell for code, text in enumerate(texts) if (cell := _parsed(text))}
+    parsed_texts = [_parsed(text) for text in texts]
+    if cells.type == MIXED:
+        true = cells.field("number").dictionary_encode()
+        codes = np.where(mask(true.is_valid()), len(texts) + true.indices.fill_null(0).to_numpy(), codes)
+        texts += [cell_text(value) for value in true.dictionary.to_pylist()]
+        parsed_texts += [_Cell("", None, {".": value, ",": value}) for value in true.dictionary.to_pylist()]
+    parsed = {code: cell for code in np.unique(codes[codes >= 0]).tolist() if (cell := parsed_texts[code])}
 
     def refusal(first: int, second: int | None, cause: str) -> InputError:
         other = (
@@ -79,9 +85,12 @@ def parse_numbers(table: Table, column: str, decimal: str | None = None) -> tupl
             needs["."], needs[","], "use different decimal marks. Mend one, or give --decimal . or --decimal ,"
         )
     mark = decimal or next(iter(needs), None) or _mark_without_proof(list(parsed.values()))
+    doubtful = next((code for code, cell in parsed.items() if _is_doubtful(cell)), -1)
     if mark is None:
-        doubtful = next(code for code, cell in parsed.items() if _is_doubtful(cell))
         raise refusal(doubtful, None, "could have a decimal or a thousands mark. Give --decimal . or --decimal ,")
+    if doubtful >= 0 and not (decimal or needs):
+        reading = cell_text(parsed[doubtful].readings[mark])
+        log.warning(refusal(doubtful, None, f"is read as {reading}. If that mark is decimal, give --decimal."))
 
     # A bare number beside prices is a price, but beside "2 kg" it could be grams or kilograms.
     kinds = {cell.unit.kind if cell.unit else None: code for code, cell in reversed(parsed.items())}
@@ -129,5 +138,6 @@ def _mark_without_proof(cells: list[_Cell]) -> str | None:
         return None if marks else "."
     # Prices have no thousandths. Nor would a writer who puts 87, not 87.000, put 1.250 for 1.25.
     priced = any(cell.unit and cell.unit.has_no_thousandths for cell in doubtful)
-    padded = len(doubtful) < len(cells) and any(cell.digits.endswith("0") for cell in doubtful)
+    has_bare = any(cell.digits.isdecimal() for cell in cells)
+    padded = has_bare and any(cell.digits.endswith("0") and not cell.unit for cell in doubtful)
     return {".": ",", ",": "."}[marks.pop()] if priced or padded else None

@@ -15,7 +15,7 @@ from embedder.tables.table import Table
 log = logging.getLogger(__name__)
 
 _ID_SEPARATOR = "|"
-_ROUNDED_NUMBER = r"^[1-9][.,][0-9]+[eE]\+[0-9]{2}$"
+_ROUNDED_NUMBER = r"^[1-9]([.,][0-9]+)?[eE]\+[0-9]{2}$"
 
 
 class Products(NamedTuple):
@@ -43,9 +43,16 @@ def products_of(table: Table, columns: Columns) -> Products:
     titled = mask(products["title"].is_valid())
     if not titled.any():
         raise InputError(f"{table.name}: column {quoted(columns.title[0])} is empty. Name another with --title.")
+    if pc.all(pc.starts_with(products["title"], '{"')).as_py():
+        raise InputError(
+            f"{table.name}: column {quoted(columns.title[0])} holds objects, "
+            f"such as {quoted(products['title'].drop_null()[0])}. "
+            f"Name the field with the text, as in --title {columns.title[0]}.FIELD."
+        )
     _report_untitled(table, products["id"].combine_chunks(), titled)
     products, table = products.filter(titled), table.keep(titled)
     _check_ids(table, products["id"], columns)
+    _check_languages(table, products, columns)
     first = _first_listings(table, products, columns)
     return Products(products.filter(first), table.keep(first))
 
@@ -62,10 +69,19 @@ def _ids(table: Table, columns: Columns) -> pa.Array:
             rounded = pc.match_substring_regex(as_text(cells), _ROUNDED_NUMBER)
         if (row := pc.index(rounded, True).as_py()) >= 0:
             raise InputError(
-                f"{table.place(row, name)}: the id {quoted(cells[row].as_py())} was rounded like a number, "
+                f"{table.place(row, name)}: the id {quoted(as_text(cells)[row])} was rounded like a number, "
                 "and its last digits are lost. Export the file again with that column as text."
             )
-    return joined([as_text(table.data[name]) for name in columns.id], _ID_SEPARATOR)
+    return joined([_as_ids(as_text(table.data[name])) for name in columns.id], _ID_SEPARATOR)
+
+
+def _as_ids(text: pa.Array) -> pa.Array:
+    """Undoes what other programs do to ids: ="007" to shield zeros from Excel, and pandas's 7.0 for 7."""
+    if pc.any(pc.starts_with(text, '="')).as_py():
+        text = pc.replace_substring_regex(text, r'^="(.+)"$', r"\1")
+    if pc.all(pc.ends_with(text, ".0")).as_py():
+        text = pc.replace_substring_regex(text, r"^([0-9]+)\.0$", r"\1")
+    return text
 
 
 def _report_untitled(table: Table, ids: pa.Array, titled: np.ndarray) -> None:
@@ -88,6 +104,18 @@ def _check_ids(table: Table, ids: pa.ChunkedArray, columns: Columns) -> None:
             f"({counted(ids.null_count, 'row')} in all). Fill it in, name another column with --id, "
             "or give --id '' to number the rows."
         )
+
+
+def _check_languages(table: Table, products: pa.Table, columns: Columns) -> None:
+    """A blank language will be predicted, and might come out as that of another row with the same id."""
+    given = products["language"].is_valid()
+    if columns.language and products["language"].null_count:
+        clashes = pc.and_not(pc.is_in(products["id"], products["id"].filter(given)), given)
+        if (row := pc.index(clashes, True).as_py()) >= 0:
+            raise InputError(
+                f"{table.place(row, columns.language[0])}: id {quoted(products['id'][row])} is listed more than once, "
+                "so it needs its language here. Fill it in."
+            )
 
 
 def _first_listings(table: Table, products: pa.Table, columns: Columns) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Products that a trained model is asked about."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 
@@ -26,11 +26,10 @@ def read_products(source: Source, remembered: Columns, options: dict, every_row:
     return describe(table, columns) if every_row else products_of(table, columns).products
 
 
-def products_from_texts(texts: Iterable[object], group: str | None = None, language: str | None = None) -> pa.Table:
+def products_from_texts(texts: Iterable[object], group: str | None, language: str | None) -> pa.Table:
     titles = list(texts)
-    for title in titles:
-        if isinstance(title, list | tuple | dict):
-            raise InputError(f"A title is text, not a {type(title).__name__}. Give a list of titles or a DataFrame.")
+    if isinstance(texts, str | Mapping) or any(isinstance(title, list | tuple | dict) for title in titles):
+        raise InputError("Give a list of titles, such as ['red mug'], a DataFrame or a pathlib.Path.")
     labels = {"group": group, "language": language}
     data = {part: pa.repeat(pa.scalar(str(label)), len(titles)) for part, label in labels.items() if label is not None}
     data["title"] = text_array(titles)

@@ -1,6 +1,8 @@
 """The one way in for a user's table, whatever its format or packing."""
 
 import os
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -33,11 +35,22 @@ def read_table(source: Source, expected: Expected, options: ReadOptions) -> Tabl
     elif isinstance(source, pa.Table):
         table = Table.numbered(source.rename_columns(distinct_names(source.column_names)), "the table")
     elif hasattr(source, "iloc"):
-        table = read_frame(source)
+        table = read_frame(source if source.ndim == 2 else source.to_frame(source.name or "title"))
     else:
         raise InputError(f"Give a path, a pandas DataFrame or an Arrow table, not a {type(source).__name__}.")
     _check_cell_sizes(table)
-    return table
+    return _with_nested_columns(table, expected)
+
+
+def _with_nested_columns(table: Table, expected: Expected) -> Table:
+    """Adds each struct field that is asked for as `details.colour`."""
+    data = table.data
+    for name in expected.named:
+        outer, *path = name.split(".")
+        if path and name not in data.column_names and outer in data.column_names:
+            with suppress(pa.ArrowException):
+                data = data.append_column(name, pc.struct_field(data[outer], path))
+    return replace(table, data=data)
 
 
 def _read_member(member: Member, expected: Expected, options: ReadOptions) -> Table:
@@ -55,6 +68,8 @@ def _read_member(member: Member, expected: Expected, options: ReadOptions) -> Ta
     opening = "" if suffix in (".csv", ".tsv") else text[:1000].lstrip()[:1]
     if suffix in (".json", ".jsonl", ".ndjson") or opening in ("{", "["):
         return read_json(text, name, expected)
+    if text[:1000].lstrip().lower().startswith(("<html", "<table", "<!doctype html")):
+        raise InputError(f"{name} is a web page. Open it in a spreadsheet and save it as .xlsx or CSV.")
     if suffix == ".xml" or opening == "<":
         return read_feed(text, name)
     return read_delimited(text, name, expected, options.header)

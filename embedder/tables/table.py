@@ -1,14 +1,14 @@
 """A table that remembers where each row came from, so that a message can point at it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from embedder.errors import InputError, quoted, suggestion
-from embedder.tables.cells import as_text, name_key
+from embedder.tables.cells import as_mixed, name_key
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class ReadOptions:
     def of(options: Mapping[str, Any]) -> "ReadOptions":
         known = vars(ReadOptions())
         for name in options.keys() - known.keys():
-            raise InputError(f"There is no option {quoted(name)}. {suggestion(name, known)}")
+            parts = ("id", "title", "group", "language", "classify", "regress")
+            raise InputError(f"There is no option {quoted(name)}. {suggestion(name, [*parts, *known])}")
         if options.get("decimal") not in (None, ".", ","):
             raise InputError(f"The decimal mark is . or , and not {quoted(options['decimal'])}.")
         return ReadOptions(**options)
@@ -37,6 +38,10 @@ class Expected:
     named: tuple[str, ...] = ()
     """By the user. A number is a position, from 1."""
     usual: tuple[str, ...] = ()
+
+    @property
+    def by_position(self) -> bool:
+        return bool(self.named) and all(name.isdecimal() for name in self.named)
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,14 @@ class Table:
         starts = tuple(int(kept[:start].sum()) for start in self.starts)
         return Table(self.data.filter(kept), self.rows[kept], self.sources, starts)
 
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """A column keeps its name where the new one is taken."""
+        now = self.data.column_names
+        for old, new in names.items():
+            if new != old and new not in now:
+                now[now.index(old)] = new
+        return replace(self, data=self.data.rename_columns(now))
+
     def lookup(self, name: str) -> str | None:
         """The column of that name, whatever its case, spacing and punctuation."""
         names = self.data.column_names
@@ -101,17 +114,17 @@ class Table:
 
 
 def stacked(tables: Sequence[Table]) -> Table:
-    """One table after another. Columns are matched by name; one whose type differs between tables becomes text."""
+    """One table after another. Columns are matched by name; their types may differ."""
     if len(tables) == 1:
         return tables[0]
-    first = tables[0]
-    renamed = [t.data.rename_columns([first.lookup(n) or n for n in t.data.column_names]) for t in tables]
+    spellings = {name_key(name): name for table in reversed(tables) for name in table.data.column_names}
+    renamed = [table.renamed({n: spellings[name_key(n)] for n in table.data.column_names}).data for table in tables]
     types: dict[str, set[pa.DataType]] = {}
     for column in (column for data in renamed for column in data.schema if column.type != pa.null()):
         types.setdefault(column.name, set()).add(column.type)
     as_one = {name for name, seen in types.items() if len(seen) > 1 and not seen <= {pa.int64(), pa.float64()}}
     unified = [
-        pa.table({n: as_text(data[n]) if n in as_one else data[n] for n in data.column_names}) for data in renamed
+        pa.table({n: as_mixed(data[n]) if n in as_one else data[n] for n in data.column_names}) for data in renamed
     ]
     offsets = np.cumsum([0, *map(len, tables)])
     return Table(

@@ -16,11 +16,15 @@ _CURRENCY_NAMES = {
     "PLN": "zł",
     "CZK": "kč",
     "CHF": "fr",
+    "IDR": "rp",
+    "MYR": "rm",
+    "ZAR": "r",
+    "TRY": "tl ₺",
     "kroner": "kr sek nok dkk",
 }
 _CODES = (
-    "AED ARS AUD BDT BGN BRL CAD CLP COP EGP HKD HUF IDR ILS KES KZT MAD MXN MYR NGN NZD PEN PHP PKR QAR RON SAR SGD "
-    "THB TRY TWD VND ZAR"
+    "AED ARS AUD BDT BGN BRL CAD CLP COP EGP HKD HUF ILS KES KZT MAD MXN NGN NZD PEN PHP PKR QAR RON SAR SGD "
+    "THB TWD VND"
 )
 _WITH_THOUSANDTHS = ["BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND"]
 _CURRENCIES = {code.casefold(): code for code in [*_CODES.split(), *_WITH_THOUSANDTHS]} | {
@@ -70,6 +74,10 @@ def unit_named(before: str | None, after: str | None) -> Unit | None:
     if len(units) > 1:
         return Unit(" ".join(names))
     return units.pop() if units else None
+
+
+def is_measure(name: str) -> bool:
+    return (unit := unit_named(None, name)) is not None and unit.kind in _MEASURES
 
 
 def _has_symbol(name: str) -> bool:

@@ -123,3 +123,18 @@ def test_languages_are_searched_apart(quick, catalog, tmp_path):
 def test_a_bad_query_names_its_cause(model, request_, message):
     with pytest.raises(InputError, match=message):
         model.similar(**request_)
+
+
+@pytest.mark.parametrize(
+    ("titles", "options"),
+    [("mug", {}), ({"title": ["mug"]}, {}), (["mug"], {"group": "Kichen"}), (["mug"], {"grup": "x"})],
+)
+def test_embed_refuses_what_it_would_misread(model, titles, options):
+    with pytest.raises(InputError):
+        model.embed(titles, **options)
+
+
+def test_a_model_remembers_that_its_rows_were_numbered(quick, catalog, tmp_path):
+    hits = quick(catalog[:30], tmp_path, id="").similar(queries=catalog[:30], k=1)
+    assert hits["query"].tolist() == [str(number) for number in range(1, 31)]
+    assert (hits["query"] != hits["id"]).all()

@@ -3,15 +3,16 @@ from importlib.resources import files
 import pytest
 
 from embedder import InputError
-from embedder.settings import Settings, paper_recipe
+from embedder.settings import RECIPES, Settings
 from jobs.config import compose_settings
 
-OVERLAYS = [f"{group}={path.name[:-5]}" for group in ("recipe", "logger") for path in (files("conf") / group).iterdir()]
+OVERLAYS = [f"logger={path.name[:-5]}" for path in (files("conf") / "logger").iterdir()]
 
 
 def test_hydra_gives_the_librarys_own_defaults():
     assert compose_settings([]) == Settings()
-    assert compose_settings(["recipe=paper"]).recipe == paper_recipe()
+    for name, recipe in RECIPES.items():
+        assert compose_settings([f"recipe={name}"]).recipe == recipe()
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)

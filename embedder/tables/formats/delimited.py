@@ -1,6 +1,7 @@
 """CSV, TSV and their relatives."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from embedder.errors import InputError
 from embedder.tables import limits
 from embedder.tables.grid import HEAD_ROWS, NumberedRow, header_evidence, table_from_rows, with_content
 from embedder.tables.table import Expected, Table
+
+log = logging.getLogger(__name__)
 
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
@@ -44,9 +47,18 @@ def _rows(text: str, name: str, separator: str, quoted: bool = True, strict: boo
         skipinitialspace=True,
         strict=strict,
     )
-    number = 0
+    number = extra_lines = 0
     try:
         for number, row in enumerate(reader, start=1):
+            if strict and reader.line_num > number + extra_lines:
+                lines, extra_lines = reader.line_num - number - extra_lines, reader.line_num - number
+                # Two inch marks some rows apart look like one quoted cell, which then holds those rows' separators.
+                if len(row) > 1 and sum(cell.count(separator) for cell in row) == lines * (len(row) - 1):
+                    if separator == "\t":
+                        raise _BadQuoteError
+                    log.warning(
+                        f"{name}, row {number}, has a quoted cell that looks like {lines + 1} rows. Check its quotes."
+                    )
             if not (number == 1 and row and row[0].lower().startswith("sep=")):  # Excel's hint, not a row
                 yield number, row
     except csv.Error as error:
@@ -75,4 +87,6 @@ def _choose_separator(text: str, name: str, expected: Expected) -> str:
         # Among even splits the earlier separator wins: commas also stand in decimal numbers and in prose.
         return evidence, round(evenness, 1), 0
 
-    return max(_SEPARATORS + _ONE_COLUMN, key=merit)
+    # Asked only for column 1 of "Mug, red", we are reading prose: programs put no space after a separator.
+    is_prose = expected.named == ("1",) and not re.search(r",(?! )", text[:10_000])
+    return max((_SEPARATORS.replace(",", "") if is_prose else _SEPARATORS) + _ONE_COLUMN, key=merit)

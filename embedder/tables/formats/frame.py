@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from embedder.tables.cells import text_array
+from embedder.tables.cells import typed_array
 from embedder.tables.table import Table, distinct_names
 
 if TYPE_CHECKING:
@@ -21,6 +21,10 @@ def read_frame(frame: "pd.DataFrame") -> Table:
 
 def _array(column: "pd.Series") -> pa.Array:
     try:
-        return pa.array(column, from_pandas=True)
+        array = pa.array(column, from_pandas=True)
+        # Intervals, periods and the like mean something only through pandas.
+        if "extension<pandas" in str(array.type):
+            return typed_array(column.astype(str).where(column.notna(), None).tolist())
+        return array
     except (pa.ArrowException, OverflowError, UnicodeEncodeError):
-        return text_array(column.astype(object).where(column.notna(), None).tolist())
+        return typed_array(column.astype(object).where(column.notna(), None).tolist())

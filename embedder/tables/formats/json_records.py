@@ -10,6 +10,7 @@ from embedder.tables import limits
 from embedder.tables.formats.records import table_from_records
 from embedder.tables.table import Expected, Table
 
+_PARTS_OF_A_PRODUCT = {"variants", "variations", "options", "images", "videos", "attributes", "categories", "tags"}
 _SPACE = re.compile(r"\s*")
 
 
@@ -60,7 +61,10 @@ def _unwrapped(value: Any, name: str) -> list[Any]:
     """The list itself, or the one in a wrapper such as {"products": [...]}."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
-    lists = [key for key, inner in value.items() if isinstance(inner, list) and inner and isinstance(inner[0], dict)]
+    of_objects = (
+        key for key, inner in value.items() if isinstance(inner, list) and inner and isinstance(inner[0], dict)
+    )
+    lists = [key for key in of_objects if key.casefold() not in _PARTS_OF_A_PRODUCT]
     if len(lists) > 1:
         raise InputError(f"{name} holds several lists ({listed(lists)}). Save the list of products on its own.")
     if not lists and value and all(isinstance(inner, dict) for inner in value.values()):

@@ -1,5 +1,6 @@
 """Parquet."""
 
+from json import JSONDecodeError
 from pathlib import PurePath
 from urllib.parse import unquote
 
@@ -17,7 +18,7 @@ def read_parquet(content: bytes, name: str, path: PurePath) -> Table:
     """The folders in `path` may stand for columns, as in `group=Shoes/part-0.parquet`."""
     try:
         data = _checked_read(content, name)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError, JSONDecodeError, KeyError) as error:
         raise InputError(f"{name} is not a readable Parquet file ({error}). Copy or export it again.") from None
     for column, equals, text in (unquote(folder).partition("=") for folder in path.parts[:-1]):
         if equals and column not in data.column_names:
@@ -43,6 +44,13 @@ def _checked_read(content: bytes, name: str) -> pa.Table:
     spelled = sum(pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0 for chunk in chunks)
     limits.check_unpacked_size(name, len(content), spelled)
     columns = [c.cast(pa.large_string()) if is_coded else c for c, is_coded in zip(data.columns, coded, strict=True)]
-    data = pa.table(columns, distinct_names(data.column_names))
+    names = data.column_names
+    # pandas stores an index of consecutive numbers, which may well be the ids, as just its ends.
+    for index in (data.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index.get("name"):
+            numbers = range(index["start"], index["stop"], index["step"])
+            if len(numbers) == len(data):
+                columns, names = [*columns, pa.array(numbers)], [*names, index["name"]]
+    data = pa.table(columns, distinct_names(names))
     data.validate(full=True)
     return data

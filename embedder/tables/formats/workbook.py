@@ -9,12 +9,14 @@ from itertools import islice
 from typing import Any
 
 import openpyxl
+from openpyxl.utils.escape import unescape
 
 from embedder.errors import InputError, listed, quoted, suggestion
 from embedder.tables import limits
 from embedder.tables.grid import HEAD_ROWS, NumberedRow, best_evidence, table_from_rows, with_content
 from embedder.tables.packing import UNPACKING_ERRORS
 from embedder.tables.table import Expected, ReadOptions, Table
+from embedder.tables.units import is_measure
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +63,17 @@ def _rows(sheet: Any) -> Iterator[NumberedRow]:
 
 
 def _value(cell: Any) -> object:
-    """An id shown as 007 is stored as 7, with the format 000."""
-    if type(cell.value) is int and re.fullmatch(r"00+", cell.number_format or ""):
-        return str(cell.value).zfill(len(cell.number_format))
-    return cell.value
+    """What the cell shows, where that says more than what it stores."""
+    value = cell.value
+    if isinstance(value, str):
+        return unescape(value)
+    if type(value) not in (int, float):
+        return value
+    shown = cell.number_format or ""
+    if type(value) is int and re.fullmatch(r"00+", shown):  # 007 is stored as 7
+        return str(value).zfill(len(shown))
+    if type(value) is int and value >= 1e15 and not str(value)[15:].strip("0"):  # Excel keeps only 15 digits
+        return float(value)
+    if (suffix := re.fullmatch(r'[#0,.\\ ]+"([^"]+)"', shown)) and is_measure(suffix[1]):  # 5 kg is stored as 5
+        return f"{value:.4f} {suffix[1]}"
+    return value

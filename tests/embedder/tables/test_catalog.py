@@ -1,4 +1,5 @@
 import csv
+from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
@@ -98,3 +99,49 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_table(tmp_path / "a.parquet", failing())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'ID,Type,SKU,Name,Categories\n1,simple,a,Mug,Cups\n2,"simple, virtual",,Pan,Pots\n',
+        "Title,URL handle,Product category,Type,SKU\nMug,1,Cups,,a\nPan,2,Pots,,\n",
+        'id,title,group\n="1",Mug,Cups\nid,title,group\n="2",Pan,Pots\n\x1a',
+        "id,title,group\n1.0,Mug,Cups\n2.0,Pan,Pots\n",
+        pd.DataFrame({"id": [Decimal("1.00"), Decimal("2.00")], "title": ["Mug", "Pan"], "group": ["Cups", "Pots"]}),
+        pd.DataFrame(
+            {"title": ["Mug", "Pan"], "group": ["Cups", "Pots"]}, pd.RangeIndex(1, 3, name="sku")
+        ).to_parquet(),
+        [
+            pd.DataFrame([{"id": 1, "title": "Mug", "group": "Cups"}]),
+            pd.DataFrame([{"sku": "2", "name": "Pan", "category": "Pots"}]),
+        ],
+    ],
+    ids=["woocommerce", "shopify", "joined", "pandas", "decimals", "range index", "two tables"],
+)
+def test_other_programs_habits(read, content):
+    catalog = read(content)
+    assert catalog.columns.id
+    assert catalog.products.drop_columns("language").to_pydict() == {
+        "id": ["1", "2"],
+        "title": ["Mug", "Pan"],
+        "group": ["Cups", "Pots"],
+    }
+
+
+def test_a_second_file_must_have_the_task_columns(read):
+    with pytest.raises(InputError, match="no column 'price'"):
+        read(
+            [pd.DataFrame({"title": ["Mug"], "price": 3}), pd.DataFrame({"title": ["Pan"], "cost": 4})], regress="price"
+        )
+
+
+def test_any_column_of_a_dataframe_is_kept(quick, catalog, tmp_path):
+    frame = catalog[:40].assign(
+        band=pd.cut(catalog["price"][:40], [0, 1000]),
+        extra=[{}] * 40,
+        day=pd.Timestamp("2020-01-02"),
+        wait=pd.Timedelta("1D"),
+    )
+    hit = quick(frame, tmp_path).similar(id="00001", show=["band", "extra", "day"]).iloc[0]
+    assert (hit["band"], hit["extra"], hit["day"][:10]) == ("(0, 1000]", "{}", "2020-01-02")

@@ -219,3 +219,35 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, name, positio
         assert name in str(error)
     else:
         assert products["title"].null_count == products["id"].null_count == 0
+
+
+def test_true_numbers_beside_text_are_not_read_again(read):
+    rows = [["title", "price"], ["a", 1.299], ["b", "12,50"], ["c", 12.5], ["d", "1.299"]]
+    frame = pd.DataFrame(rows[1:], columns=rows[0])
+    for source, name in ((workbook(Stock=rows), "a.xlsx"), (frame.to_json(orient="records"), "a.json"), (frame, "")):
+        assert read(source, name, regress="price").targets["regress/price"].to_pylist() == [1.299, 12.5, 12.5, 1299]
+
+
+def test_units_that_a_workbook_shows_are_converted(read):
+    def add_units(book):
+        book["Stock"]["B2"].number_format, book["Stock"]["B3"].number_format = '0 "kg"', '0 "g"'
+
+    content = workbook(add_units, Stock=[["title", "weight"], ["a", 5, None, "a note"], ["b", 500]])
+    assert read(content, "a.xlsx", regress="weight").targets["regress/weight"].to_pylist() == [5000, 500]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "titles"),
+    [
+        ('id\ttitle\n1\t"Big mug\n2\tPan\n3\tTV 32"\n', {}, ['"Big mug', "Pan", 'TV 32"']),
+        ("1,Mug,,,\n2,Pan,a,b,c\n3,Hat,a,b,c\n", {"title": 2}, ["Mug", "Pan", "Hat"]),
+        ("Mug\nName\nHat\n", {"title": 1}, ["Mug", "Name", "Hat"]),
+        ("Mug, red\nPan, blue\n", {"title": 1}, ["Mug, red", "Pan, blue"]),
+        ("Name,ACME\nDate,May\nid,title,a,b\n1,Mug,2,3\n2,Pan,2,3\n", {}, ["Mug", "Pan"]),
+        ('{"title": "Mug", "variants": [{"title": "Small"}]}', {}, ["Mug"]),
+        (pd.DataFrame({"name": [{"en": "Mug"}]}).to_parquet(), {"title": "name.en"}, ["Mug"]),
+    ],
+    ids=range(7),
+)
+def test_no_product_is_lost_to_a_look_alike(read, content, columns, titles):
+    assert read(content, "shop.txt", **columns).products["title"].to_pylist() == titles

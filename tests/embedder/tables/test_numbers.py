@@ -29,6 +29,9 @@ def numbers(*cells, decimal=None):
         {"250 g": 250, "2 kg": 2000, "1 lb": 453.59237},
         {"2 kg": 2, "3kg": 3},
         {"15%": 15, "7.5 %": 7.5},
+        {"Rp 15.000": 15000},
+        {"4.5 out of 5 stars": 4.5, "3 out of 5 stars": 3},
+        {"$ (3.00)": -3, "14.99*": 14.99},
     ],
 )
 def test_numbers_as_shops_write_them(column):
@@ -40,6 +43,7 @@ def test_numbers_as_shops_write_them(column):
     [
         (["1.234", "2.345"], r"shop.csv, row 1, column 'price': '1.234' could have a decimal or a thousands mark"),
         (["1.5", "2,5"], "different decimal marks"),
+        (["1.250 kg", "2 kg"], "could have a decimal"),
         (["250 g", "2 l"], r"'250 g' and '2 l' in row 2 are in units that cannot be converted"),
         (["250", "2 kg"], "cannot be converted"),
         (["5 USD", "5 EUR"], "cannot be converted"),
