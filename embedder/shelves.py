@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.settings import EncoderSettings
-from embedder.tables.cells import label_keys
+from embedder.tables.cells import as_labels, label_keys, mask
 
 NO_GROUP = "all"
 UNKNOWN = -1
@@ -21,16 +21,23 @@ class Shelf:
     encoder: int
 
 
+def with_default_group(products: pa.Table) -> pa.Table:
+    """Where most of a language's products have no group, the few that do cannot place them, so they form their own."""
+    language = products["language"].combine_chunks().dictionary_encode(null_encoding="encode").indices.to_numpy()
+    blank = mask(products["group"].is_null())
+    mostly_blank = np.bincount(language, blank) > np.bincount(language) / 2
+    groups = pc.if_else(blank & mostly_blank[language], NO_GROUP, products["group"])
+    return products.set_column(products.column_names.index("group"), "group", as_labels(groups))
+
+
 def plan_shelves(products: pa.Table, settings: EncoderSettings) -> list[Shelf]:
-    """The catalog's shelves, largest first."""
+    """The shelves of a catalog that has been through `with_default_group`, largest first."""
     tally = products.group_by(["language", "group"]).aggregate([([], "count_all")]).to_pylist()
-    if any(row["language"] for row in tally):
-        tally = [row for row in tally if row["language"]]
-    grouped = {row["language"] for row in tally if row["group"]}
+    has_languages = any(row["language"] for row in tally)
     sizes = {
-        Shelf(row["language"], row["group"] or NO_GROUP, UNKNOWN): row["count_all"]
+        Shelf(row["language"], row["group"], UNKNOWN): row["count_all"]
         for row in tally
-        if row["group"] or row["language"] not in grouped
+        if row["group"] and (row["language"] or not has_languages)
     }
     ordered = sorted(sizes, key=lambda shelf: (-sizes[shelf], shelf.language or "", shelf.group))
     teams = [

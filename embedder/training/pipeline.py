@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from embedder.errors import quoted
 from embedder.settings import Recipe
-from embedder.shelves import UNKNOWN, ShelfFinder, plan_shelves
+from embedder.shelves import UNKNOWN, ShelfFinder, plan_shelves, with_default_group
 from embedder.spaces import describe_spaces
 from embedder.store.manifest import Architecture, EncoderReport, Space, TrainingReport
 from embedder.tables.catalog import Catalog
@@ -32,8 +32,9 @@ class Networks(NamedTuple):
 
 
 def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -> Networks:
-    shelves = plan_shelves(catalog.products, recipe.encoder)
-    shelf_of = ShelfFinder(shelves).given(catalog.products)
+    products = with_default_group(catalog.products)
+    shelves = plan_shelves(products, recipe.encoder)
+    shelf_of = ShelfFinder(shelves).given(products)
     encoder_of = np.where(shelf_of == UNKNOWN, UNKNOWN, np.array([shelf.encoder for shelf in shelves])[shelf_of])
     members = [np.flatnonzero(encoder_of == number) for number in range(encoder_of.max() + 1)]
     table = pa.table({"title": catalog.products["title"], "shelf": shelf_of, "encoder": encoder_of, **catalog.targets})
@@ -45,9 +46,9 @@ def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -
     words = Job("words", run, recipe.words, {"sample": run.put(everything)})
     runner.fit(train_words, words)
 
-    def job(name: str, settings: object, products: pa.Table, *earlier: Job) -> Job:
+    def job(name: str, settings: object, drawn: pa.Table, *earlier: Job) -> Job:
         inputs = {done.name: done.output for done in (words, *earlier)}
-        return Job(name, run, settings, inputs | {"sample": run.put(products)})
+        return Job(name, run, settings, inputs | {"sample": run.put(drawn)})
 
     encoders = [
         job(f"encoder-{n}", recipe.encoder, sample(rows, recipe.encoder.max_products, "shelf", *catalog.targets))

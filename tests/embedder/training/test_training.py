@@ -116,6 +116,12 @@ def test_every_catalog_works_with_no_settings(quick, catalog, tmp_path, shape, r
     assert_usable(quick(frame, tmp_path, recipe()), [frame["title"][0], "never seen", ""])
 
 
+def test_a_mostly_empty_group_column_does_not_starve_the_encoder(quick, catalog, tmp_path):
+    model = quick(catalog[:300].assign(group=catalog["group"][:300].where(catalog.index[:300] < 3)), tmp_path)
+    assert set(tasks_by_group(model)) == {"all", "Shoes"}
+    assert model.info()["training"]["encoders"][0]["products"] == 300
+
+
 def test_a_task_that_no_group_can_learn_is_reported(quick, catalog, tmp_path, caplog):
     quick(catalog[:100].assign(shop="ours"), tmp_path, classify="shop")
     assert "Column 'shop' was not learned" in caplog.text
