@@ -19,16 +19,23 @@ def main(words: Sequence[str]) -> int:
         run_command(arguments)
         sys.stdout.flush()
     except ShelfvecError as error:
-        print(f"shelfvec: {printable(str(error))}", file=sys.stderr)  # noqa: T201
+        _complain(str(error))
         return 1 if isinstance(error, TrainingError) else 2
     except KeyboardInterrupt:
-        print("shelfvec: Interrupted. Nothing half-finished was saved.", file=sys.stderr)  # noqa: T201
+        _complain("Interrupted. Nothing half-finished was saved.")
         return _INTERRUPTED
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would otherwise complain again at exit.
+    except OSError as error:
+        # Python would otherwise try to flush again at exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has had enough
+            return _PIPE_CLOSED
+        _complain(f"{error}.")
+        return 1
     return 0
+
+
+def _complain(message: str) -> None:
+    sys.stderr.write(f"shelfvec: {printable(message)}\n")
 
 
 def run() -> None:

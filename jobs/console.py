@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column, Table
@@ -14,7 +15,7 @@ from rich.text import Text
 from embedder.tables.cells import cell_text
 from jobs.printable import printable
 
-_UNLIMITED_WIDTH = 10_000
+_MOST_WRAPPED_ROWS = 1_000
 
 
 class Reporter(logging.Handler):
@@ -74,16 +75,23 @@ def print_line(text: str = "") -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], show_header: bool = True) -> None:
+    names = [printable(name) for name in header]
+    cells = [[printable(cell_text(cell) or "") for cell in row] for row in rows]
     console = Console()
-    if not console.is_terminal:
-        console.width = _UNLIMITED_WIDTH
+    if console.is_terminal and len(cells) <= _MOST_WRAPPED_ROWS:
+        console.print(_wrapping_table(names, cells, show_header))
+        return
+    # Nothing needs wrapping in a pipe or a file, and rich lays out only a few thousand rows a second.
+    widths = [max(map(cell_len, column)) for column in zip(names, *cells, strict=True)]
+    for row in [names] * show_header + cells:
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        sys.stdout.write("   ".join(padded).rstrip() + "\n")
+
+
+def _wrapping_table(names: list[str], cells: list[list[str]], show_header: bool) -> Table:
     # An id is only useful whole and on one line, so it is the long texts that wrap.
-    columns = (
-        Column(Text(printable(name)), overflow="fold", no_wrap=name in ("id", "rank", "score")) for name in header
-    )
+    columns = (Column(Text(name), overflow="fold", no_wrap=name in ("id", "rank", "score")) for name in names)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=show_header)
-    for row in rows:
-        table.add_row(*(Text(printable(cell_text(cell) or "")) for cell in row))
-    with console.capture() as captured:
-        console.print(table)
-    sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+    for row in cells:
+        table.add_row(*map(Text, row))
+    return table

@@ -27,7 +27,7 @@ class _BadQuoteError(InputError):
 def read_delimited(text: str, name: str, expected: Expected, header: bool | None) -> Table:
     previous_limit = csv.field_size_limit(limits.CELL_CHARACTERS)
     try:
-        separator = _choose_separator(text, name, expected)
+        separator = _choose_separator(text[: limits.CELL_CHARACTERS], name, expected)
         try:
             return table_from_rows(_rows(text, name, separator), name, expected, header, exact=True)
         except _BadQuoteError:
