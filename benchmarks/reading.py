@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.datasets import measure
+from benchmarks.datasets import measure, shelfvec, task_flags
 
 _READ = """
 import sys
@@ -42,6 +42,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a data set whose products have a price")
     parser.add_argument("--copies", type=int, default=10)
     parser.add_argument("--format", action="append", choices=FORMATS, help="default: all")
+    parser.add_argument("--train", action="store_true", help="time the whole train command instead")
     arguments = parser.parse_args()
     for suffix in arguments.format or FORMATS:
         for copies in (1, arguments.copies):
@@ -49,7 +50,10 @@ def main() -> None:
             with TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as saver:
                 path = Path(scratch, f"catalog.{suffix}")
                 rows = saver.submit(save, arguments.data / "products.parquet", copies, path).result()
-                cost = measure(sys.executable, "-c", _READ, path)
+                if arguments.train:
+                    cost = shelfvec("train", path, "--out", Path(scratch, "model"), *task_flags(arguments.data))
+                else:
+                    cost = measure(sys.executable, "-c", _READ, path)
                 print(f"{suffix}: {rows:,} rows, {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB", flush=True)
 
 

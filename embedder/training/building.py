@@ -68,7 +68,9 @@ def train(
     check_destination(folder)
     request = Columns.of(id=id, title=title, group=group, language=language, classify=classify, regress=regress)
     sources = catalog if isinstance(catalog, list | tuple) else [catalog]
+    progress("reading", 0, 1)
     read = read_catalog(sources, request, ReadOptions.of(reading))
+    progress("reading", 1, 1)
 
     with writing(folder) as writer:
         started = datetime.now(UTC)
