@@ -16,20 +16,19 @@ from benchmarks.datasets import shelfvec, task_flags
 from embedder.devices import choose_device
 
 PEER = "sentence-transformers/all-MiniLM-L6-v2"
+ROUNDS = 5
+Embed = Callable[[list[str]], object]
 
 
-def rate(embed: Callable[[list[str]], object], titles: list[str], repeats: int = 1) -> float:
-    """Titles a second, the median of the repeats, after a warm-up."""
+def rate(embed: Embed, titles: list[str]) -> float:
+    """Titles a second, after a warm-up."""
     embed(titles[:256])
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        embed(titles)
-        seconds.append(time.perf_counter() - started)
-    return len(titles) / statistics.median(seconds)
+    started = time.perf_counter()
+    embed(titles)
+    return len(titles) / (time.perf_counter() - started)
 
 
-def peer_rate(titles: list[str], device: str) -> float:
+def fastest_peer(titles: list[str], device: str) -> Embed:
     """The peer gets the precision and batch size that suit it best, chosen on a few of the titles."""
     from sentence_transformers import SentenceTransformer
 
@@ -40,7 +39,7 @@ def peer_rate(titles: list[str], device: str) -> float:
             encoders[f"{precision}, batches of {size}"] = partial(peer.encode, batch_size=size)
     best = max(encoders, key=lambda name: rate(encoders[name], titles[: 600 if device == "cpu" else 8_000]))
     print(f"MiniLM is fastest with {best}")
-    return rate(encoders[best], titles)
+    return encoders[best]
 
 
 def main() -> None:
@@ -60,15 +59,17 @@ def main() -> None:
         command = shelfvec("embed", folder, data / "products.parquet", "--out", Path(scratch, "v.parquet"))
         look_up = shelfvec("similar", folder, "--id", catalog["id"].iloc[0])
         model = embedder.load(folder, device=device)
-        ours = {
-            "the catalog's titles": rate(model.embed, titles, repeats=3),
-            "the query titles": rate(model.embed, unseen, repeats=5),
-        }
         single = 1 / rate(lambda some: [model.embed([title]) for title in some], unseen[:500])
-    peer = peer_rate(titles[: arguments.peer_titles], device)
+        minilm, sample = fastest_peer(titles, device), titles[: arguments.peer_titles]
+        # In turns, because a shared machine's speed drifts.
+        rounds = [
+            (rate(minilm, sample[turn::ROUNDS]), rate(model.embed, titles), rate(model.embed, unseen))
+            for turn in range(ROUNDS)
+        ]
+    peer, *ours = map(statistics.median, zip(*rounds, strict=True))
 
     print(f"MiniLM: {peer:,.0f} titles/s, so {len(titles) / peer:.0f} s for the catalog's {len(titles):,}")
-    for name, speed in ours.items():
+    for name, speed in zip(("the catalog's titles", "the query titles"), ours, strict=True):
         print(f"embed, {name}: {speed:,.0f} titles/s, {speed / peer:.0f} times MiniLM")
     share = training.seconds * peer / len(titles)
     print(f"train: {training.seconds:.0f} s, {share:.2f} of MiniLM's time, peak memory {training.gigabytes:.2f} GB")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import pyarrow as pa
 
 from embedder.errors import InputError
-from embedder.tables.cells import text_array
+from embedder.tables.cells import typed_array
 from embedder.tables.columns import Columns, expected_by, resolve
 from embedder.tables.products import describe, products_of
 from embedder.tables.reader import Source, read_table
@@ -28,9 +28,9 @@ def read_products(source: Source, remembered: Columns, options: dict, every_row:
 
 def products_from_texts(texts: Iterable[object], group: str | None, language: str | None) -> pa.Table:
     titles = list(texts)
-    if isinstance(texts, str | Mapping) or any(isinstance(title, list | tuple | dict) for title in titles):
+    if isinstance(texts, str | Mapping) or {list, tuple, dict} & set(map(type, titles)):
         raise InputError("Give a list of titles, such as ['red mug'], a DataFrame or a pathlib.Path.")
     labels = {"group": group, "language": language}
     data = {part: pa.repeat(pa.scalar(str(label)), len(titles)) for part, label in labels.items() if label is not None}
-    data["title"] = text_array(titles)
+    data["title"] = typed_array(titles)
     return describe(Table.numbered(pa.table(data), "the titles"), Columns.of(**{part: part for part in data}))

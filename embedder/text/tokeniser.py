@@ -47,7 +47,7 @@ def tokenise(titles: pa.Array | pa.ChunkedArray) -> Tokens:
         titles = titles.combine_chunks()
     chunks = pc.utf8_split_whitespace(pc.ascii_lower(titles.fill_null("")))
     distinct = chunks.flatten().dictionary_encode()
-    words, chunk_words = _split_chunks(distinct.dictionary.to_pylist())
+    words, chunk_words = _split_chunks(distinct.dictionary.cast(pa.string()))
     in_order = chunk_words.take(distinct.indices.to_numpy())
     whole = Ragged(in_order.values, in_order.offsets[chunks.offsets.to_numpy()])
     wordless = whole.lengths == 0
@@ -55,13 +55,17 @@ def tokenise(titles: pa.Array | pa.ChunkedArray) -> Tokens:
     return Tokens(words, filled.take(np.arange(len(filled)), MAX_WORDS))
 
 
-def _split_chunks(chunks: list[str]) -> tuple[list[str], Ragged]:
+def _split_chunks(chunks: pa.Array) -> tuple[list[str], Ragged]:
     """The distinct words, with BLANK first, and each chunk's words."""
-    lines = "\n".join(["", *(chunk if chunk.isascii() else _normalised(chunk) for chunk in chunks), ""])
-    found = pa.array(_WORD.findall(lines.replace("'", "")), pa.string()).dictionary_encode()
+    foreign = pc.invert(pc.string_is_ascii(chunks))
+    normalised = pa.array([_normalised(chunk) for chunk in chunks.filter(foreign).to_pylist()], pa.string())
+    edge = pa.array([""])
+    lines = pa.concat_arrays([edge, pc.replace_with_mask(chunks, foreign, normalised), edge])
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py()
+    found = pa.array(_WORD.findall(text.replace("'", ""), concurrent=False), pa.string()).dictionary_encode()
     codes = found.indices.to_numpy().astype(np.int64)
     is_line_break = codes == 0
-    words = [BLANK, *found.dictionary.to_pylist()[1:]]
+    words = [BLANK, *found.dictionary[1:].to_numpy(zero_copy_only=False)]
     return words, Ragged(codes, np.flatnonzero(is_line_break)).keep(~is_line_break)
 
 

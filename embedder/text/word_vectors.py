@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from hashlib import shake_128
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ class WordVectors:
     def look_up(self, words: list[str]) -> WordTable:
         """An unseen word gets a blend of the words that it resembles, plus a signature of its own."""
         nowhere = len(self.words)
-        positions = np.array([self._positions.get(word, nowhere) for word in words], np.int64)
+        positions = np.fromiter(map(self._positions.get, words, repeat(nowhere)), np.int64, len(words))
         vectors = self.vectors.take(positions, axis=0, mode="clip")
         rows = np.flatnonzero(positions == nowhere)
         if unseen := [words[row] for row in rows.tolist()]:
