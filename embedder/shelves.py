@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.settings import EncoderSettings
-from embedder.tables.cells import as_labels, label_keys, mask
+from embedder.tables.cells import as_labels, codes, label_keys, mask
 
 NO_GROUP = "all"
 UNKNOWN = -1
@@ -23,7 +23,7 @@ class Shelf:
 
 def with_default_group(products: pa.Table) -> pa.Table:
     """Where most of a language's products have no group, the few that do cannot place them, so they form their own."""
-    language = products["language"].combine_chunks().dictionary_encode(null_encoding="encode").indices.to_numpy()
+    language = codes(products["language"])
     blank = mask(products["group"].is_null())
     mostly_blank = np.bincount(language, blank) > np.bincount(language) / 2
     groups = pc.if_else(blank & mostly_blank[language], NO_GROUP, products["group"])

@@ -133,6 +133,11 @@ def joined(parts: Sequence[pa.Array], separator: str) -> pa.Array:
     return pc.if_else(np.any([mask(part.is_valid()) for part in parts], axis=0), text, None)
 
 
+def codes(column: Column) -> np.ndarray:
+    """A number from 0 for each distinct value, a blank included."""
+    return whole(column).dictionary_encode(null_encoding="encode").indices.to_numpy().astype(np.int64)
+
+
 def map_distinct(column: Column, function: Callable[[str], object], kind: pa.DataType) -> pa.Array:
     distinct = whole(column).dictionary_encode()
     return pa.array([function(text) for text in distinct.dictionary.to_pylist()], kind).take(distinct.indices)

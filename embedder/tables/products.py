@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.errors import InputError, counted, quoted
-from embedder.tables.cells import as_labels, as_prose, as_text, joined, label_keys, mask
+from embedder.tables.cells import as_labels, as_prose, as_text, codes, joined, label_keys, mask
 from embedder.tables.columns import Columns
 from embedder.tables.table import Table
 
@@ -60,19 +60,20 @@ def products_of(table: Table, columns: Columns) -> Products:
 def _ids(table: Table, columns: Columns) -> pa.Array:
     if not columns.id:
         return pa.array(np.arange(1, len(table) + 1)).cast(pa.large_string())
-    for name in columns.id:
+    texts = [as_text(table.data[name]) for name in columns.id]
+    for name, text in zip(columns.id, texts, strict=True):
         cells = table.data[name]
         if pa.types.is_floating(cells.type):
             exact = min(1e15, 2.0 ** (np.finfo(cells.type.to_pandas_dtype()).nmant + 1))
             rounded = pc.greater_equal(pc.abs(cells), exact)
         else:
-            rounded = pc.match_substring_regex(as_text(cells), _ROUNDED_NUMBER)
+            rounded = pc.match_substring_regex(text, _ROUNDED_NUMBER)
         if (row := pc.index(rounded, True).as_py()) >= 0:
             raise InputError(
-                f"{table.place(row, name)}: the id {quoted(as_text(cells)[row])} was rounded like a number, "
+                f"{table.place(row, name)}: the id {quoted(text[row])} was rounded like a number, "
                 "and its last digits are lost. Export the file again with that column as text."
             )
-    return joined([_as_ids(as_text(table.data[name])) for name in columns.id], _ID_SEPARATOR)
+    return joined([_as_ids(text) for text in texts], _ID_SEPARATOR)
 
 
 def _as_ids(text: pa.Array) -> pa.Array:
@@ -119,12 +120,8 @@ def _check_languages(table: Table, products: pa.Table, columns: Columns) -> None
 
 
 def _first_listings(table: Table, products: pa.Table, columns: Columns) -> np.ndarray:
-    def codes(column: str) -> np.ndarray:
-        coded = products[column].combine_chunks().dictionary_encode(null_encoding="encode")
-        return coded.indices.to_numpy().astype(np.int64)
-
     _, firsts, key_of = np.unique(
-        codes("language") * len(products) + codes("id"), return_index=True, return_inverse=True
+        codes(products["language"]) * len(products) + codes(products["id"]), return_index=True, return_inverse=True
     )
     first_of = firsts[key_of]
     repeats = np.flatnonzero(first_of != np.arange(len(products)))
@@ -137,7 +134,7 @@ def _first_listings(table: Table, products: pa.Table, columns: Columns) -> np.nd
             f"but {table.place(first)} gives it {quoted(titles[first])} ({counted(len(retitled), 'such row')}). "
             "Give each product its own id, or add a second --id column, or --language, that tells them apart."
         )
-    groups = codes("group")
+    groups = codes(products["group"])
     regrouped = groups[repeats] != groups[first_of[repeats]]
     for rows, how in ((repeats[regrouped], "under a second group"), (repeats[~regrouped], "under the same id")):
         if len(rows):
