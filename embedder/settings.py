@@ -93,11 +93,37 @@ class RouterSettings:
 
 
 @dataclass
+class MatchSettings:
+    size: Annotated[int, Meta(ge=8, le=1_024, multiple_of=8)] = 1_024
+    idf_power: Annotated[float, Meta(ge=0, le=8)] = 2.0
+    digit_weight: Annotated[float, Meta(gt=0, le=100)] = 1.75
+    max_terms: Count = 2_000_000
+    max_products: Count = 1_000_000
+
+
+@dataclass
+class MultilingualSettings:
+    size: Annotated[int, Meta(ge=8, le=1_024, multiple_of=8)] = 256
+    min_pairs: Annotated[int, Meta(ge=2)] = 100
+    max_words: Annotated[int, Meta(ge=0)] = 50_000
+    term_weight: Weight = 1.0
+    contrast_weight: Weight = 1.0
+    reconstruct_weight: Weight = 0.15
+    temperature: Positive = 0.08
+    word_dropout: Share = 0.2
+    input_dropout: Share = 0.3
+    max_products: Annotated[int, Meta(ge=2)] = 100_000
+    schedule: Schedule = field(default_factory=lambda: Schedule(10, 512, 0.003, 300, 3_000))
+
+
+@dataclass
 class Recipe:
     words: WordSettings = field(default_factory=WordSettings)
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
     autoencoder: AutoencoderSettings = field(default_factory=AutoencoderSettings)
     router: RouterSettings = field(default_factory=RouterSettings)
+    match: MatchSettings = field(default_factory=MatchSettings)
+    multilingual: MultilingualSettings = field(default_factory=MultilingualSettings)
 
 
 def paper_recipe() -> Recipe:
@@ -113,6 +139,9 @@ def paper_recipe() -> Recipe:
         ),
         autoencoder=AutoencoderSettings(
             activation="sigmoid", tied=False, word_weight=0, group_weight=0, decode_weight=0, max_products=500_000
+        ),
+        multilingual=MultilingualSettings(
+            max_words=0, term_weight=0, contrast_weight=0, reconstruct_weight=1, input_dropout=0
         ),
     )
     recipe.autoencoder.schedule = Schedule(5, 512, 0.01, 300, 5_000)
@@ -135,10 +164,17 @@ class LoggerSettings:
 
 
 @dataclass
+class IndexSettings:
+    exact_up_to: Annotated[int, Meta(ge=100)] = 50_000
+    recall: Annotated[float, Meta(gt=0, le=1)] = 0.96
+
+
+@dataclass
 class Settings:
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     device: Annotated[str, Meta(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     recipe: Recipe = field(default_factory=Recipe)
+    index: IndexSettings = field(default_factory=IndexSettings)
     logger: LoggerSettings = field(default_factory=LoggerSettings)
 
 

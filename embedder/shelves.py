@@ -21,6 +21,16 @@ class Shelf:
     encoder: int
 
 
+def languages_of(shelves: Sequence[Shelf]) -> list[str]:
+    return list(dict.fromkeys(shelf.language or "" for shelf in shelves))
+
+
+def language_numbers(shelves: Sequence[Shelf]) -> np.ndarray:
+    """Each shelf's place in `languages_of`."""
+    languages = languages_of(shelves)
+    return np.array([languages.index(shelf.language or "") for shelf in shelves])
+
+
 def with_default_group(products: pa.Table) -> pa.Table:
     """Where most of a language's products have no group, the few that do cannot place them, so they form their own."""
     language = codes(products["language"])

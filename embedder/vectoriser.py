@@ -14,15 +14,18 @@ import torch
 from embedder.devices import choose_device
 from embedder.encoding import encode
 from embedder.networks.autoencoder import Autoencoder, AutoencoderShape
+from embedder.networks.bridge import Bridge, BridgeShape
 from embedder.networks.encoder import EncoderShape, GroupEncoder
 from embedder.networks.router import Router, RouterShape
 from embedder.networks.titles import Titles
 from embedder.networks.weights import Network, restored
 from embedder.progress import Progress, silent
-from embedder.shelves import ShelfFinder
+from embedder.shelves import ShelfFinder, language_numbers
 from embedder.store.manifest import Architecture
+from embedder.text.fingerprints import Fingerprinter, FingerprintShape
 from embedder.text.ragged import Ragged
-from embedder.text.tokeniser import tokenise
+from embedder.text.terms import terms_of
+from embedder.text.tokeniser import Tokens, tokenise
 from embedder.text.word_vectors import WordVectors
 from embedder.threads import side_by_side
 
@@ -57,6 +60,10 @@ class Vectoriser:
             network(GroupEncoder, EncoderShape, f"encoder-{n}") for n in range(self._encoder_of.max() + 1)
         ]
         self._autoencoder = network(Autoencoder, AutoencoderShape, "autoencoder")
+        self._shapes, self._language_of = architecture.shapes, language_numbers(architecture.shelves)
+        # A model in format 1 has neither of these.
+        self._fingerprinter = Fingerprinter(**part_of(arrays, "match")) if "match" in self._shapes else None
+        self._bridge = network(Bridge, BridgeShape, "multilingual") if "multilingual" in self._shapes else None
 
     def stream(self, products: pa.Table, space: str, progress: Progress = silent) -> Iterator[Embedded]:
         """The products' vectors in order, a part at a time."""
@@ -76,17 +83,37 @@ class Vectoriser:
         word_vectors, positions = self._words.look_up(tokens.words)
         table = torch.as_tensor(word_vectors, device=self._device)
         shelves = self._shelves(products, tokens.titles, table, positions)
+        if space == "match":
+            return Embedded(self._fingerprints(tokens, FingerprintShape(**self._shapes["match"])), shelves)
+        vectors = self._encoded(tokens.titles, table, shelves, joined=space != "group")
+        if space == "multilingual":
+            vectors = self._bridged(vectors, tokens, positions, shelves)
+        return Embedded(vectors, shelves)
+
+    def _encoded(self, titles: Ragged, table: torch.Tensor, shelves: np.ndarray, joined: bool) -> np.ndarray:
+        """The `global` vectors if `joined`, else the `group` ones."""
         encoders = self._encoder_of[shelves]
         lstm_table = self._encoders[0].lstm_table(table)
-        last = self._autoencoder if space == "global" else self._encoders[0]
-        vectors = np.empty((len(products), last.shape.size), np.float32)
+        last = self._autoencoder if joined else self._encoders[0]
+        vectors = np.empty((len(titles), last.shape.size), np.float32)
         for number in np.unique(encoders).tolist():
             rows = np.flatnonzero(encoders == number)
-            part, word_means = encode(self._encoders[number], tokens.titles.take(rows), table, lstm_table)
-            if space == "global":
+            part, word_means = encode(self._encoders[number], titles.take(rows), table, lstm_table)
+            if joined:
                 part = self._autoencoder(number, part, word_means, torch.as_tensor(shelves[rows], device=self._device))
             vectors[rows] = part.cpu().numpy()
-        return Embedded(vectors, shelves)
+        return vectors
+
+    def _fingerprints(self, tokens: Tokens, shape: FingerprintShape) -> np.ndarray:
+        assert self._fingerprinter is not None
+        return self._fingerprinter(terms_of(tokens), len(tokens.titles), shape)
+
+    def _bridged(self, vectors: np.ndarray, tokens: Tokens, positions: np.ndarray, shelves: np.ndarray) -> np.ndarray:
+        assert self._bridge is not None
+        tensor = partial(torch.as_tensor, device=self._device)
+        titles = Titles.of(Ragged(positions[tokens.titles.values], tokens.titles.offsets), self._device)
+        fingerprints = tensor(self._fingerprints(tokens, self._bridge.shape.fingerprint))
+        return self._bridge(tensor(self._language_of[shelves]), tensor(vectors), titles, fingerprints).cpu().numpy()
 
     def _shelves(
         self, products: pa.RecordBatch | pa.Table, titles: Ragged, table: torch.Tensor, positions: np.ndarray

@@ -50,7 +50,9 @@ def _parser() -> argparse.ArgumentParser:
     train = command("train", "train a model on a catalog")
     train.add_argument("catalog", nargs="+", metavar="CATALOG", help="CSV, TSV, xlsx, JSON, Parquet or a Merchant feed")
     train.add_argument("--out", metavar="MODEL", type=Path, required=True, help="the folder to save the model in")
-    _add_columns(train, ("id", "title", "group", "language"))
+    _add_columns(train, ("id", "title", "group", "language")).add_argument(
+        "--pair-by", metavar="COL", help="the column that marks one product across languages; trains `multilingual`"
+    )
     train.add_argument("--classify", metavar="COL", action="append", help="a column of labels to learn (repeatable)")
     train.add_argument("--regress", metavar="COL", action="append", help="a column of numbers to learn (repeatable)")
     _add_reading(train).add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")

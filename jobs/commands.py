@@ -44,7 +44,7 @@ def _demo(arguments: Namespace, settings: Settings, reporter: Reporter) -> None:
 
 
 def _train(arguments: Namespace, settings: Settings, reporter: Reporter) -> None:
-    options = _given(arguments, *_COLUMNS, "classify", "regress", *_READING, "decimal")
+    options = _given(arguments, *_COLUMNS, "pair_by", "classify", "regress", *_READING, "decimal")
     model = embedder.train(arguments.catalog, arguments.out, progress=reporter, **vars(settings), **options)
     print_info(model.info())
     reporter.note(f"Saved. Try: shelfvec similar {shlex.quote(str(arguments.out))} --text 'a few words'")

@@ -46,10 +46,19 @@ class EncoderReport:
 
 
 @dataclass(frozen=True)
+class PairsReport:
+    pairs: int
+    held_out: int
+    hit_at_1: float
+    """How often a held-out listing is nearest to its own translation, among the other held-out ones."""
+
+
+@dataclass(frozen=True)
 class TrainingReport:
     words: int
     router_accuracy: float | None
     encoders: list[EncoderReport]
+    multilingual: PairsReport | None = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from embedder.tables import limits
 from embedder.tables.cells import as_labels, as_text, storable
 from embedder.tables.columns import NONE, Columns, expected_by, resolve
 from embedder.tables.numbers import as_numbers, parse_numbers
-from embedder.tables.products import products_of
+from embedder.tables.products import ids_of, products_of
 from embedder.tables.reader import Source, read_table
 from embedder.tables.table import ReadOptions, Table, stacked
 
@@ -33,6 +33,8 @@ class Catalog:
     targets: dict[str, pa.Array]
     """By task: `classify/COLUMN` holds labels, and `regress/COLUMN` floats."""
     columns: Columns
+    pair_keys: pa.Array | None
+    """Equal for one product in several languages."""
 
 
 def read_catalog(sources: Sequence[Source], request: Columns, options: ReadOptions) -> Catalog:
@@ -47,18 +49,26 @@ def read_catalog(sources: Sequence[Source], request: Columns, options: ReadOptio
         else:
             _check_classes(table, columns.by_part()[part][0], products[part], f"--{part}")
 
+    if columns.pair_by and pc.count_distinct(products["language"]).as_py() < 2:
+        raise InputError(
+            f"--pair-by joins languages, but {table.name} has only one. "
+            "Name the column that holds each row's language with --language, or leave out --pair-by."
+        )
+    pair_keys = ids_of(table, columns.pair_by) if columns.pair_by else None
+
     targets = {f"classify/{name}": as_labels(table.data[name]) for name in columns.classify}
     for name, labels in zip(columns.classify, targets.values(), strict=True):
         _check_classes(table, name, labels, "--classify")
     targets |= {f"regress/{name}": pa.array(as_numbers(table, name, options.decimal)) for name in columns.regress}
 
-    parts = "; ".join(f"{part} {listed(names)}" for part, names in columns.by_part().items() if names)
+    parts = "; ".join(f"{part.replace('_', ' ')} {listed(names)}" for part, names in columns.by_part().items() if names)
     log.info(f"Read {counted(len(products), 'product')}: {parts}{'' if columns.id else '; ids are row numbers'}.")
     _warn_of_shared_texts(products)
     if not targets:
         _suggest_tasks(table, columns)
     originals = pa.table([storable(column) for column in table.data.columns], table.data.column_names)
-    return Catalog(products, originals, targets, replace(columns, id=NONE) if request.id == NONE else columns)
+    columns = replace(columns, id=NONE) if request.id == NONE else columns
+    return Catalog(products, originals, targets, columns, pair_keys)
 
 
 def _as_one(tables: list[Table], request: Columns) -> tuple[Table, Columns]:

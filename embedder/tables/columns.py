@@ -51,6 +51,7 @@ class Columns:
     language: tuple[str, ...] = ()
     classify: tuple[str, ...] = ()
     regress: tuple[str, ...] = ()
+    pair_by: tuple[str, ...] = ()
 
     @staticmethod
     def of(**parts: Names) -> "Columns":
@@ -73,7 +74,7 @@ def expected_by(request: Columns, remembered: Columns | None = None) -> Expected
 def resolve(table: Table, request: Columns, remembered: Columns | None = None, with_id: bool = True) -> Columns:
     """The table's own names for each part: those asked for, else those that a model remembers, else the usual ones."""
     found = {part: tuple(table.find(name) for name in names if name) for part, names in request.by_part().items()}
-    taken = {name for names in found.values() for name in names}
+    taken = {name for part, names in found.items() if part != "pair_by" for name in names}
     for part in USUAL_NAMES:
         if request.by_part()[part] or (part == "id" and not with_id):
             continue

@@ -39,7 +39,7 @@ def products_of(table: Table, columns: Columns) -> Products:
     """Each product once. Rows that are left out are counted and reported."""
     if not len(table):
         raise InputError(f"{table.name} has a header but no rows. Give a file with one product a row.")
-    products = describe(table, columns).add_column(0, "id", _ids(table, columns))
+    products = describe(table, columns).add_column(0, "id", ids_of(table, columns.id))
     titled = mask(products["title"].is_valid())
     if not titled.any():
         raise InputError(f"{table.name}: column {quoted(columns.title[0])} is empty. Name another with --title.")
@@ -57,11 +57,12 @@ def products_of(table: Table, columns: Columns) -> Products:
     return Products(products.filter(first), table.keep(first))
 
 
-def _ids(table: Table, columns: Columns) -> pa.Array:
-    if not columns.id:
+def ids_of(table: Table, names: tuple[str, ...]) -> pa.Array:
+    """The named columns as one id, or the row numbers if none is named."""
+    if not names:
         return pa.array(np.arange(1, len(table) + 1)).cast(pa.large_string())
-    texts = [as_text(table.data[name]) for name in columns.id]
-    for name, text in zip(columns.id, texts, strict=True):
+    texts = [as_text(table.data[name]) for name in names]
+    for name, text in zip(names, texts, strict=True):
         cells = table.data[name]
         if pa.types.is_floating(cells.type):
             exact = min(1e15, 2.0 ** (np.finfo(cells.type.to_pandas_dtype()).nmant + 1))
@@ -73,10 +74,10 @@ def _ids(table: Table, columns: Columns) -> pa.Array:
                 f"{table.place(row, name)}: the id {quoted(text[row])} was rounded like a number, "
                 "and its last digits are lost. Export the file again with that column as text."
             )
-    return joined([_as_ids(text) for text in texts], _ID_SEPARATOR)
+    return joined([as_ids(text) for text in texts], _ID_SEPARATOR)
 
 
-def _as_ids(text: pa.Array) -> pa.Array:
+def as_ids(text: pa.Array) -> pa.Array:
     """Undoes what other programs do to ids: ="007" to shield zeros from Excel, and pandas's 7.0 for 7."""
     if pc.any(pc.starts_with(text, '="')).as_py():
         text = pc.replace_substring_regex(text, r'^="(.+)"$', r"\1")

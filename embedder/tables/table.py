@@ -24,7 +24,7 @@ class ReadOptions:
     def of(options: Mapping[str, Any]) -> "ReadOptions":
         known = vars(ReadOptions())
         for name in options.keys() - known.keys():
-            parts = ("id", "title", "group", "language", "classify", "regress")
+            parts = ("id", "title", "group", "language", "classify", "regress", "pair_by")
             raise InputError(f"There is no option {quoted(name)}. {suggestion(name, [*parts, *known])}")
         if options.get("decimal") not in (None, ".", ","):
             raise InputError(f"The decimal mark is . or , and not {quoted(options['decimal'])}.")

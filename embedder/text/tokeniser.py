@@ -35,6 +35,8 @@ class Tokens(NamedTuple):
     """Each distinct word once."""
     titles: Ragged
     """Each title as positions in `words`. None is empty."""
+    attached: np.ndarray | None = None
+    """For each of `titles.values`, whether no space parts it from the word before, as with the 40 of WD-40."""
 
     def spelled_out(self) -> list[list[str]]:
         words = np.array(self.words, dtype=object)[self.titles.values]
@@ -48,11 +50,15 @@ def tokenise(titles: pa.Array | pa.ChunkedArray) -> Tokens:
     chunks = pc.utf8_split_whitespace(pc.ascii_lower(titles.fill_null("")))
     distinct = chunks.flatten().dictionary_encode()
     words, chunk_words = _split_chunks(distinct.dictionary.cast(pa.string()))
-    in_order = chunk_words.take(distinct.indices.to_numpy())
+    # The lowest bit carries `attached` through the steps below.
+    flagged = chunk_words.values * 2 + 1
+    flagged[chunk_words.offsets[:-1][chunk_words.lengths > 0]] -= 1
+    in_order = Ragged(flagged, chunk_words.offsets).take(distinct.indices.to_numpy())
     whole = Ragged(in_order.values, in_order.offsets[chunks.offsets.to_numpy()])
     wordless = whole.lengths == 0
     filled = Ragged.from_lengths(np.insert(whole.values, whole.offsets[:-1][wordless], 0), whole.lengths + wordless)
-    return Tokens(words, filled.take(np.arange(len(filled)), MAX_WORDS))
+    cut = filled.take(np.arange(len(filled)), MAX_WORDS)
+    return Tokens(words, Ragged(cut.values >> 1, cut.offsets), (cut.values & 1).astype(bool))
 
 
 def _split_chunks(chunks: pa.Array) -> tuple[list[str], Ragged]:

@@ -17,7 +17,7 @@ from embedder.errors import TrainingError, counted
 from embedder.model import Model, load
 from embedder.progress import Progress, silent
 from embedder.search.index import Index
-from embedder.settings import LoggerSettings, Recipe, Settings, checked, named_recipe
+from embedder.settings import IndexSettings, LoggerSettings, Recipe, Settings, checked, named_recipe
 from embedder.shelves import UNKNOWN, ShelfFinder
 from embedder.store.contents import write_contents
 from embedder.store.manifest import Manifest
@@ -45,11 +45,13 @@ def train(
     title: Names = None,
     group: str | int | None = None,
     language: str | int | None = None,
+    pair_by: str | int | None = None,
     classify: Names = None,
     regress: Names = None,
     recipe: str | Recipe = "default",
     seed: int = Settings.seed,
     device: str = Settings.device,
+    index: IndexSettings | None = None,
     logger: str | LoggerSettings = LoggerSettings.kind,
     progress: Progress = silent,
     runner: Runner | None = None,
@@ -61,12 +63,15 @@ def train(
     `regress` columns are learned. `reading` takes the fields of `ReadOptions`, such as `encoding`.
     """
     recipe = named_recipe(recipe) if isinstance(recipe, str) else recipe
-    settings = checked(Settings(seed, device, recipe, LoggerSettings(logger) if isinstance(logger, str) else logger))
+    logger = LoggerSettings(logger) if isinstance(logger, str) else logger
+    settings = checked(Settings(seed, device, recipe, index or IndexSettings(), logger))
     folder = Path(out).expanduser()
     choose_device(settings.device)
     check_installed(settings.logger)
     check_destination(folder)
-    request = Columns.of(id=id, title=title, group=group, language=language, classify=classify, regress=regress)
+    request = Columns.of(
+        id=id, title=title, group=group, language=language, pair_by=pair_by, classify=classify, regress=regress
+    )
     sources = catalog if isinstance(catalog, list | tuple) else [catalog]
     progress("reading", 0, 1)
     read = read_catalog(sources, request, ReadOptions.of(reading))

@@ -6,17 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from embedder.errors import quoted
 from embedder.settings import Recipe
-from embedder.shelves import UNKNOWN, ShelfFinder, plan_shelves, with_default_group
+from embedder.shelves import UNKNOWN, Shelf, ShelfFinder, languages_of, plan_shelves, with_default_group
 from embedder.spaces import describe_spaces
-from embedder.store.manifest import Architecture, EncoderReport, Space, TrainingReport
+from embedder.store.manifest import Architecture, EncoderReport, PairsReport, Space, TrainingReport
 from embedder.tables.catalog import Catalog
 from embedder.training.batching import capped
+from embedder.training.bridging import BridgingSettings, train_bridge
 from embedder.training.encoders import train_encoder
 from embedder.training.jobs import Job, Result, Run
 from embedder.training.joining import JoiningSettings, train_autoencoder
+from embedder.training.matching import count_terms
+from embedder.training.pairs import Pairs, check_learned, find_pairs
 from embedder.training.routing import RoutingSettings, train_router
 from embedder.training.runner import Runner
 from embedder.training.words import train_words
@@ -37,6 +41,7 @@ def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -
     shelf_of = ShelfFinder(shelves).given(products)
     encoder_of = np.where(shelf_of == UNKNOWN, UNKNOWN, np.array([shelf.encoder for shelf in shelves])[shelf_of])
     members = [np.flatnonzero(encoder_of == number) for number in range(encoder_of.max() + 1)]
+    pairs = _pairs(catalog, shelves, recipe)
     table = pa.table({"title": catalog.products["title"], "shelf": shelf_of, "encoder": encoder_of, **catalog.targets})
 
     def sample(rows: np.ndarray, most: int, *columns: str) -> pa.Table:
@@ -67,13 +72,30 @@ def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -
         jobs.append(job("router", RoutingSettings(recipe.router, len(shelves)), shelved))
         runner.fit(train_router, jobs[-1])
 
+    titles = sample(np.arange(len(table)), recipe.match.max_products)
+    jobs.append(Job("match", run, recipe.match, {"sample": run.put(titles)}))
+    runner.fit(count_terms, jobs[-1])
     results = {done.name: Result.read(done.output) for done in jobs}
-    facts = {name: result.facts for name, result in results.items()}
-    architecture = Architecture(shelves, {name: known["shape"] for name, known in facts.items() if "shape" in known})
+
+    def architecture_so_far() -> Architecture:
+        return Architecture(shelves, {name: r.facts["shape"] for name, r in results.items() if "shape" in r.facts})
+
+    pairs_report = None
+    if pairs:
+        drawn = pairs.sample(catalog.products, recipe.multilingual.max_products, np.random.default_rng(run.seed))
+        settings = BridgingSettings(recipe.multilingual, architecture_so_far(), pairs.families)
+        bridging = job("multilingual", settings, drawn, *jobs)
+        runner.fit(train_bridge, bridging)
+        results[bridging.name] = Result.read(bridging.output)
+        pairs_report = PairsReport(pairs.count, **results[bridging.name].facts["report"])
+        check_learned(pairs_report, catalog.columns.pair_by[0])
+
+    architecture, facts = architecture_so_far(), {name: result.facts for name, result in results.items()}
     report = TrainingReport(
         words=facts["words"]["words"],
         router_accuracy=facts.get("router", {}).get("accuracy"),
         encoders=[EncoderReport(**facts[done.name]["report"]) for done in encoders],
+        multilingual=pairs_report,
     )
     _warn_of_unused_tasks(catalog, report)
     return Networks(
@@ -82,6 +104,15 @@ def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -
         describe_spaces(architecture, {part: result.arrays for part, result in results.items()}),
         report,
     )
+
+
+def _pairs(catalog: Catalog, shelves: list[Shelf], recipe: Recipe) -> Pairs | None:
+    if catalog.pair_keys is None:
+        return None
+    languages = languages_of(shelves)
+    language_of = pc.index_in(catalog.products["language"], pa.array(languages)).fill_null(UNKNOWN).to_numpy()
+    column = catalog.columns.pair_by[0]
+    return find_pairs(catalog.pair_keys, language_of, languages, column, recipe.multilingual.min_pairs)
 
 
 def _warn_of_unused_tasks(catalog: Catalog, report: TrainingReport) -> None:
