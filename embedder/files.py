@@ -12,10 +12,17 @@ DRAFT_SUFFIX = ".draft"
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft to write to, which takes the place of `path` only if the block succeeds."""
-    draft = path.with_name(f".{secrets.token_hex(8)}{DRAFT_SUFFIX}")
-    try:
+    with drafting(path.parent) as draft:
         yield draft
         move_into_place(draft, path)
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """Yields a new hidden name, and removes whatever is left under it."""
+    draft = folder / f".{secrets.token_hex(8)}{DRAFT_SUFFIX}"
+    try:
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 

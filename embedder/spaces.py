@@ -8,7 +8,7 @@ import numpy as np
 from embedder.shelves import language_numbers
 from embedder.store.manifest import Architecture, Space
 
-DEFAULT_SPACE = "global"
+DEFAULT_SPACE, MULTILINGUAL = "global", "multilingual"
 
 
 def describe_spaces(architecture: Architecture, parts: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, Space]:

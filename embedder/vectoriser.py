@@ -65,6 +65,14 @@ class Vectoriser:
         self._fingerprinter = Fingerprinter(**part_of(arrays, "match")) if "match" in self._shapes else None
         self._bridge = network(Bridge, BridgeShape, "multilingual") if "multilingual" in self._shapes else None
 
+    def all(self, products: pa.Table, space: str, progress: Progress = silent) -> Embedded:
+        size = self._shapes[{"global": "autoencoder", "group": "encoder-0"}.get(space, space)]["size"]
+        whole, done = Embedded(np.empty((len(products), size), np.float32), np.empty(len(products), np.int32)), 0
+        for part in self.stream(products, space, progress):
+            rows = slice(done, done := done + len(part.vectors))
+            whole.vectors[rows], whole.shelves[rows] = part
+        return whole
+
     def stream(self, products: pa.Table, space: str, progress: Progress = silent) -> Iterator[Embedded]:
         """The products' vectors in order, a part at a time."""
         cores = min(torch.get_num_threads(), _MOST_WORKERS) if self._device.type == "cpu" else 1

@@ -4,11 +4,12 @@ import argparse
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from embedder.errors import InputError
 
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w.]*=.*", re.DOTALL)
+_SPACES = "global (default), match, multilingual or group"
 _EPILOG = "Trailing key=value words change settings, as in seed=1, device=cpu or recipe=paper."
 
 
@@ -55,10 +56,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     train.add_argument("--classify", metavar="COL", action="append", help="a column of labels to learn (repeatable)")
     train.add_argument("--regress", metavar="COL", action="append", help="a column of numbers to learn (repeatable)")
-    _add_reading(train).add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    _add_reading(train)
 
     similar = command("similar", "list the nearest products in the model's catalog")
     _add_model(similar)
+    similar.add_argument("--space", metavar="S", help=f"{_SPACES}; a filter on the language makes it multilingual")
     query = similar.add_mutually_exclusive_group(required=True)
     query.add_argument("--id", help="of a product in the catalog")
     query.add_argument("--text", help="a title, or a few words")
@@ -67,6 +69,12 @@ def _parser() -> argparse.ArgumentParser:
     similar.add_argument("-k", metavar="N", type=int, default=10, help="neighbours per query (default: %(default)s)")
     similar.add_argument("--group", metavar="G", help="the query's group (default: predicted)")
     similar.add_argument("--language", metavar="L", help="the query's language (default: predicted)")
+    similar.add_argument(
+        "--where",
+        metavar="EXPR",
+        action="append",
+        help="only products that pass, as in 'colour=red', 'price<20', 'title~mug' or 'size in (S, M)' (repeatable)",
+    )
     similar.add_argument("--min-score", metavar="X", type=float, help="leave out neighbours with a lower cosine")
     similar.add_argument("--show", metavar="COL", action="append", default=[], help="add a catalog column (repeatable)")
     output = similar.add_mutually_exclusive_group()
@@ -79,13 +87,32 @@ def _parser() -> argparse.ArgumentParser:
 
     embed = command("embed", "write a file's products as a Parquet file of vectors")
     _add_model(embed)
+    embed.add_argument("--space", metavar="S", default="global", help=_SPACES)
     embed.add_argument("file", metavar="FILE", type=Path, help="the products")
     embed.add_argument("--out", metavar="FILE.parquet", type=Path, required=True, help="the file to write")
     _add_columns(embed, ("id", "title", "group", "language"))
-    _add_reading(embed)
+    _add_reading(embed, numbers=False)
+
+    update = command("update", "add, change and delete products without retraining")
+    _add_model(update)
+    files: dict[str, Any] = {"metavar": "FILE", "type": Path, "action": "append"}
+    update.add_argument("--upsert", **files, help="products to add or change; ids and the changed columns will do")
+    update.add_argument("--delete", **files, help="the ids of products to delete")
+    update.add_argument("--sync", **files, help="the whole catalog as it is now (repeat it for several files)")
+    update.add_argument("--allow-mass-delete", action="store_true", help="let --sync delete half the products or more")
+    update.add_argument("--compact", action="store_true", help="merge all updates into the main index now")
+    _add_columns(update, ("id", "title", "group", "language"))
+    _add_reading(update)
+
+    serve = command("serve", "answer look-ups over HTTP, with a page to try them on")
+    _add_model(serve)
+    serve.add_argument(
+        "--host", metavar="H", default="127.0.0.1", help="default: %(default)s; any but loopback needs SHELFVEC_TOKEN"
+    )
+    serve.add_argument("--port", metavar="P", type=int, default=8000, help="default: %(default)s; 0 takes a free one")
 
     info = command("info", "describe a model")
-    info.add_argument("model", metavar="MODEL", type=Path, help="a folder that `train` wrote")
+    _add_model(info)
     info.add_argument("--json", action="store_true", help="print the whole manifest as JSON")
     info.add_argument("--verify", action="store_true", help="check every file against its hash")
     return parser
@@ -93,7 +120,6 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="a folder that `train` wrote")
-    parser.add_argument("--space", metavar="S", default="global", help="global (default) or group")
 
 
 def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> argparse._ArgumentGroup:
@@ -109,9 +135,10 @@ def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> argpa
     return columns
 
 
-def _add_reading(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def _add_reading(parser: argparse.ArgumentParser, numbers: bool = True) -> None:
     reading = parser.add_argument_group("reading files", "Worked out from the file unless given.")
     reading.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
     reading.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether the table has a header row")
     reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-    return reading
+    if numbers:
+        reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")

@@ -28,7 +28,15 @@ def run_command(arguments: Namespace) -> None:
         from jobs.config import compose_settings  # Hydra is slow to import
 
         settings = compose_settings(arguments.overrides)
-    commands = {"demo": _demo, "train": _train, "similar": _similar, "embed": _embed, "info": _info}
+    commands = {
+        "demo": _demo,
+        "train": _train,
+        "similar": _similar,
+        "embed": _embed,
+        "update": _update,
+        "serve": _serve,
+        "info": _info,
+    }
     with reporting() as reporter:
         commands[arguments.command](arguments, settings, reporter)
 
@@ -54,16 +62,24 @@ def _similar(arguments: Namespace, settings: Settings, reporter: Reporter) -> No
     if arguments.out:
         check_output(arguments.out, inputs=[*filter(None, [arguments.queries]), *own_paths(arguments.model)])
     request = _given(arguments, "id", "text", "queries", "all", "k", "space", "group", "language", "min_score", "show")
+    request |= _given(arguments, "where", "decimal")
     model = embedder.load(arguments.model, device=settings.device)
     reading = _given(arguments, "id_column", "title", *_READING)
+
+    def progress(work: str, done: int, total: int) -> None:
+        # Rows that are printed as they are found would tear a bar.
+        if arguments.out or work != "searching":
+            reporter(work, done, total)
+
+    parts = model.iter_similar(**request, **reading, progress=progress)
     if arguments.out:
-        rows = write_table(arguments.out, model.iter_similar(**request, **reading, progress=reporter))
+        rows = write_table(arguments.out, parts)
         reporter.note(f"Wrote {counted(rows, 'row')} to {arguments.out}.")
     elif arguments.json:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-        sys.stdout.writelines(json_array(model.iter_similar(**request, **reading)))
+        sys.stdout.writelines(json_array(parts))
     else:
-        print_neighbours(model.iter_similar(**request, **reading), with_query=bool(arguments.queries or arguments.all))
+        print_neighbours(parts, with_query=bool(arguments.queries or arguments.all))
 
 
 def _embed(arguments: Namespace, settings: Settings, reporter: Reporter) -> None:
@@ -71,6 +87,22 @@ def _embed(arguments: Namespace, settings: Settings, reporter: Reporter) -> None
     options = _given(arguments, "space", *_COLUMNS, *_READING)
     rows = model.embed_file(arguments.file, arguments.out, progress=reporter, **options)
     reporter.note(f"Wrote {counted(rows, 'vector')} to {arguments.out}.")
+
+
+def _update(arguments: Namespace, settings: Settings, reporter: Reporter) -> None:
+    options = _given(arguments, "upsert", "delete", "sync", "allow_mass_delete", "compact")
+    options |= _given(arguments, *_COLUMNS, *_READING, "decimal")
+    done = embedder.load(arguments.model, device=settings.device).update(progress=reporter, **options)
+    print_line(
+        f"Added {done.added:,}, changed {done.changed:,} and deleted {done.deleted:,}. "
+        f"The model has {counted(done.products, 'product')}."
+    )
+
+
+def _serve(arguments: Namespace, settings: Settings, reporter: Reporter) -> None:
+    from jobs.service.server import serve
+
+    serve(arguments.model, arguments.host, arguments.port, settings.device, reporter.note)
 
 
 def _info(arguments: Namespace, settings: Settings, reporter: Reporter) -> None:

@@ -21,7 +21,7 @@ def print_neighbours(parts: Iterable[pa.Table], with_query: bool) -> None:
 def print_info(info: dict[str, Any]) -> None:
     shelves, training = info["architecture"]["shelves"], info["training"]
     facts = {
-        "trained": info["created"],
+        "trained": info["created"] + (f", updated {info['updated']}" if info["updated"] else ""),
         "catalog": f"{counted(info['products'], 'product')}, {counted(len({s['group'] for s in shelves}), 'group')}, "
         f"{counted(training['words'], 'word')}",
         "columns": "; ".join(f"{part}: {', '.join(names)}" for part, names in info["columns"].items() if any(names)),
@@ -29,8 +29,13 @@ def print_info(info: dict[str, Any]) -> None:
     }
     for name, space in info["spaces"].items():
         ids = sorted(set(space["ids"]))
-        facts[f"{name} space"] = (
-            f"{space['size']} dimensions, {ids[0] if len(ids) == 1 else counted(len(ids), 'space id')}"
+        space_id = ids[0] if len(ids) == 1 else counted(len(ids), "space id")
+        facts[f"{name} space"] = f"{space['size']} dimensions, {space_id}; {_index(info['indexes'].get(name))}"
+    if info["recent"] or info["deleted"]:
+        facts["not yet merged"] = f"{info['recent']:,} recent and {info['deleted']:,} deleted or replaced products"
+    if pairs := training["multilingual"]:
+        facts["pairs"] = (
+            f"{pairs['pairs']:,}; of {pairs['held_out']:,} held out, {pairs['hit_at_1']:.3f} find each other first"
         )
     if training["router_accuracy"] is not None:
         facts["router"] = f"{training['router_accuracy']:.3f} right on held-out titles"
@@ -46,6 +51,14 @@ def print_info(info: dict[str, Any]) -> None:
         for number, encoder in enumerate(training["encoders"])
     )
     print_table(("encoder", "groups", "products", "validation"), rows)
+
+
+def _index(report: dict[str, Any] | None) -> str:
+    if report is None:
+        return "indexed when first searched"
+    if report["kind"] == "exact":
+        return "exact index, recall@10 1.000"
+    return f"IVF index of {report['lists']:,} lists, {report['probes']:,} probed, recall@10 {report['recall']:.3f}"
 
 
 def _group_names(shelves: list[dict[str, Any]]) -> str:

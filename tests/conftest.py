@@ -19,7 +19,7 @@ def pytest_runtest_setup(item):
 
 
 def shortened(recipe, steps):
-    for stage in (recipe.words, recipe.encoder, recipe.autoencoder, recipe.router):
+    for stage in (recipe.words, recipe.encoder, recipe.autoencoder, recipe.router, recipe.multilingual):
         stage.schedule.min_steps = stage.schedule.max_steps = steps
         stage.schedule.batch_size = 64
     recipe.encoder.min_products = 200
@@ -38,7 +38,7 @@ def quick():
 
 @pytest.fixture(scope="session")
 def quick_overrides():
-    stages = ("words", "encoder", "autoencoder", "router")
+    stages = ("words", "encoder", "autoencoder", "router", "multilingual")
     return [f"recipe.{stage}.schedule.max_steps=4" for stage in stages]
 
 

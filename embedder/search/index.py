@@ -1,59 +1,54 @@
 """An exact FAISS index over unit vectors, in which a score is a cosine."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
-import pyarrow as pa
 
 NO_ROW = -1
-_FLAT_INNER_PRODUCT = b"IxFI"
+
+
+class Found(NamedTuple):
+    """One row for each query, best first."""
+
+    scores: np.ndarray
+    rows: np.ndarray
+
+
+Search = Callable[[np.ndarray, int], Found]
+"""Takes the queries, and a number of neighbours that is no more than the rows that can be found."""
 
 
 class Index:
     def __init__(self, index: Any, backing: object = None) -> None:
-        self._index = index
+        self.faiss = index
         self._backing = backing
 
     @staticmethod
-    def build(size: int, parts: Iterable[np.ndarray]) -> "Index":
-        index = Index(faiss.IndexFlatIP(size))
-        for vectors in parts:
-            index.add(vectors)
-        return index
-
-    @staticmethod
-    def mapped(content: pa.Buffer) -> "Index":
-        """Searches the bytes where they lie. Raises ValueError if they are not what `write` wrote."""
-        # Some other kinds of FAISS index name further files, which FAISS would then open.
-        if content[:4].to_pybytes() != _FLAT_INNER_PRODUCT:
-            raise ValueError("not a flat inner-product index")
-        view = np.frombuffer(content, np.uint8)
-        try:
-            return Index(faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(view), view.size)), view)
-        except (RuntimeError, MemoryError) as error:
-            raise ValueError(str(error)) from None
+    def exact(vectors: np.ndarray) -> "Index":
+        index = faiss.IndexFlatIP(vectors.shape[1])
+        index.add(vectors)
+        return Index(index)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._index.ntotal, self._index.d
-
-    def add(self, vectors: np.ndarray) -> None:
-        self._index.add(vectors)
+        return self.faiss.ntotal, self.faiss.d
 
     def write(self, path: Path) -> None:
         # Through Python's file, since FAISS's own only prints a failure to flush.
         with path.open("wb") as file:
-            faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))
+            faiss.write_index(self.faiss, faiss.PyCallbackIOWriter(file.write))
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
-        return self._index.reconstruct_batch(rows)
+        return self.faiss.reconstruct_batch(rows)
 
-    def subset(self, rows: np.ndarray) -> "Index":
-        return Index.build(self._index.d, [self.vectors(rows)])
+    def among(self, allowed: np.ndarray | None) -> Search:
+        """A search of the rows that a mask allows, or of all."""
+        options = None if allowed is None else faiss.SearchParameters(sel=selector_of(allowed))
+        return lambda queries, k: Found(*self.faiss.search(queries, k, params=options))
 
-    def search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Scores and rows, best first, and never more of them than the index holds."""
-        return self._index.search(queries, min(k, self._index.ntotal))
+
+def selector_of(allowed: np.ndarray) -> Any:
+    return faiss.IDSelectorBitmap(np.packbits(allowed, bitorder="little"))

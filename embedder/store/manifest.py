@@ -1,17 +1,18 @@
 """The JSON file that says what a model is and which files hold it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Annotated, Any
 
 import msgspec
 
 from embedder.errors import ModelError
+from embedder.settings import IndexSettings
 from embedder.shelves import Shelf
 from embedder.tables.columns import Columns
 
 FORMAT = "shelfvec-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = r"[a-z]+-[0-9a-f]{16}\.[a-z]+"
 
 
@@ -62,16 +63,39 @@ class TrainingReport:
 
 
 @dataclass(frozen=True)
+class IndexReport:
+    kind: str = "exact"
+    lists: int = 1
+    probes: int = 1
+    recall: float = 1.0
+    """At 10, against exact search, on a sample of the products."""
+
+
+@dataclass(frozen=True)
 class Manifest:
+    """The fields with defaults are those that format 1 lacks."""
+
     created: str
     products: int
     columns: Columns
     settings: dict[str, Any]
     architecture: Architecture
-    spaces: dict[str, Space]
+    spaces: dict[Annotated[str, msgspec.Meta(pattern=r"\A[a-z]+\Z")], Space]
     training: TrainingReport
     libraries: dict[str, str]
     files: dict[str, StoredFile]
+    format_version: int = 1
+    index: IndexReport = IndexReport()
+    decimal: str | None = None
+    updated: str | None = None
+    recent: int = 0
+    """How many of the products are in the recent segment."""
+    deleted: int = 0
+    """How many rows of the main segment are no longer products."""
+
+    @property
+    def index_settings(self) -> IndexSettings:
+        return IndexSettings(**self.settings.get("index", {}))
 
 
 @dataclass(frozen=True)
@@ -89,7 +113,7 @@ def _digest(model: object) -> str:
 
 
 def encode_manifest(manifest: Manifest) -> bytes:
-    model = msgspec.to_builtins(manifest)
+    model = msgspec.to_builtins(replace(manifest, format_version=FORMAT_VERSION))
     return msgspec.json.format(msgspec.json.encode(_Envelope(FORMAT, FORMAT_VERSION, _digest(model), model))) + b"\n"
 
 

@@ -1,15 +1,18 @@
 """Opening a model folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
 import pyarrow as pa
+from safetensors import SafetensorError
 
-from embedder.errors import ModelError
+from embedder.errors import InputError, ModelError
 from embedder.store.manifest import Manifest, StoredFile, damaged, decode_manifest
 
 MANIFEST = "manifest.json"
-FILES = "files"
+FILES, INDEXES = "files", "indexes"
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -17,44 +20,66 @@ def read_manifest(folder: Path) -> Manifest:
     if not path.is_file():
         state = "is not a shelfvec model" if folder.exists() else "does not exist"
         raise ModelError(f"{folder} {state}. Give a folder that `shelfvec train --out` has finished writing.")
-    _refuse_link(path, folder)
+    refuse_link(path, folder)
     return decode_manifest(path.read_bytes(), folder)
 
 
 def own_paths(folder: Path) -> list[Path]:
     """What no other output may overwrite."""
-    return [folder / MANIFEST, folder / FILES]
+    return [folder / MANIFEST, folder / FILES, folder / INDEXES]
 
 
 class StoredModel:
     """One generation of a model. Its files are mapped at once, so a later writer cannot take them away."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.manifest = read_manifest(folder)
-        self._contents = {role: self._mapped(file) for role, file in self.manifest.files.items()}
+        self.folder, self.manifest = folder, read_manifest(folder)
+        while True:
+            try:
+                self._contents = {role: map_file(folder, FILES, file) for role, file in self.manifest.files.items()}
+                return
+            except ModelError:
+                # A writer may have published twice since the manifest was read.
+                if (newer := read_manifest(folder)) == self.manifest:
+                    raise
+                self.manifest = newer
 
     def content(self, role: str) -> pa.Buffer:
         if role not in self._contents:
             raise damaged(self.folder, f"its manifest lists no {role} file")
         return self._contents[role]
 
+    @contextmanager
+    def interpreting(self, role: str) -> Iterator[pa.Buffer]:
+        """The file's bytes. Any failure to make sense of them is reported as damage."""
+        try:
+            yield self.content(role)
+        except InputError:
+            raise
+        except (SafetensorError, pa.ArrowException, OSError, LookupError, ValueError, RuntimeError) as error:
+            raise damaged(self.folder, f"its {role} file does not fit its manifest ({str(error)[:200]})") from None
+
     def verify(self) -> None:
         for role, file in self.manifest.files.items():
             if sha256(self._contents[role]).hexdigest() != file.sha256:
                 raise damaged(self.folder, f"{FILES}/{file.name} was altered")
 
-    def _mapped(self, file: StoredFile) -> pa.Buffer:
-        path = self.folder / FILES / file.name
-        _refuse_link(path, self.folder)
-        if not path.is_file():
-            raise damaged(self.folder, f"{FILES}/{file.name} is missing")
-        if (size := path.stat().st_size) != file.size:
-            raise damaged(self.folder, f"{FILES}/{file.name} has {size:,} bytes instead of {file.size:,}")
+
+def map_file(folder: Path, subfolder: str, file: StoredFile) -> pa.Buffer:
+    path = folder / subfolder / file.name
+    refuse_link(path, folder)
+    try:
         with pa.memory_map(str(path)) as mapped:
-            return mapped.read_buffer()
+            content = mapped.read_buffer()
+    except FileNotFoundError:
+        raise damaged(folder, f"{subfolder}/{file.name} is missing") from None
+    except OSError as error:
+        raise ModelError(f"Cannot read {path}: {error}. Check its permissions.") from None
+    if content.size != file.size:
+        raise damaged(folder, f"{subfolder}/{file.name} has {content.size:,} bytes instead of {file.size:,}")
+    return content
 
 
-def _refuse_link(path: Path, folder: Path) -> None:
+def refuse_link(path: Path, folder: Path) -> None:
     if not path.resolve().is_relative_to(folder.resolve()):
         raise ModelError(f"{path} links to a file outside the model folder. Replace the link with the file itself.")

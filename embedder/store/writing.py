@@ -1,16 +1,16 @@
 """Publishing a model: its files first, each under a name of its own, and the manifest last."""
 
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from hashlib import file_digest
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from embedder.errors import ModelError
-from embedder.files import DRAFT_SUFFIX, move_into_place, replacing
+from embedder.files import DRAFT_SUFFIX, replacing
+from embedder.store.contents import store_file
+from embedder.store.derived import remove_stale_indexes
 from embedder.store.manifest import FILE_NAME, FORMAT, Manifest, StoredFile, encode_manifest
 from embedder.store.reading import FILES, MANIFEST, read_manifest
 
@@ -27,16 +27,7 @@ class ModelWriter:
         self.files: dict[str, StoredFile] = {}
 
     def add(self, role: str, suffix: str, write: Callable[[Path], object]) -> None:
-        draft = self.work_folder / f"{role}{DRAFT_SUFFIX}"
-        try:
-            write(draft)
-            with draft.open("rb") as content:
-                digest = file_digest(content, "sha256").hexdigest()
-            file = StoredFile(f"{role}-{digest[:16]}{suffix}", draft.stat().st_size, digest)
-            move_into_place(draft, self.folder / FILES / file.name)
-        finally:
-            draft.unlink(missing_ok=True)
-        self.files[role] = file
+        self.files[role] = store_file(self.folder / FILES, role, suffix, write)
 
     def publish(self, manifest: Manifest) -> None:
         # The generation before stays, for a reader that has just read the old manifest.
@@ -45,12 +36,13 @@ class ModelWriter:
             kept |= {file.name for file in read_manifest(self.folder).files.values()}
         with replacing(self.folder / MANIFEST) as draft:
             draft.write_bytes(encode_manifest(manifest))
+        drafts = f".*{DRAFT_SUFFIX}"
         stale = [path for path in (self.folder / FILES).iterdir() if re.fullmatch(FILE_NAME, path.name)]
-        for path in [*stale, *self.folder.glob(f".*{DRAFT_SUFFIX}")]:
+        for path in [*stale, *self.folder.glob(drafts), *(self.folder / FILES).glob(drafts)]:
             if path.name not in kept:
                 with suppress(OSError):
                     path.unlink()
-        shutil.rmtree(self.work_folder, ignore_errors=True)
+        remove_stale_indexes(self.folder, kept)
 
 
 def check_destination(folder: Path) -> None:
@@ -75,11 +67,10 @@ def writing(folder: Path) -> Iterator[ModelWriter]:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MARKER).touch()
         with FileLock(folder / _LOCK, blocking=False):
-            writer.work_folder.mkdir(exist_ok=True)
             (folder / FILES).mkdir(exist_ok=True)
             yield writer
     except Timeout:
-        raise ModelError(f"Another process is writing to {folder}. Wait for it, or choose another folder.") from None
+        raise ModelError(f"Another process is writing to {folder}. Try again when it has finished.") from None
     except OSError as error:
         raise ModelError(
             f"Cannot write to {folder}: {error.strerror or error}. Any model already there is unchanged. "

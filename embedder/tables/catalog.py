@@ -123,7 +123,7 @@ def _suitable_flag(sample: Table, name: str) -> str | None:
     if len(cells) < max(10, len(sample) / 5) or distinct < 2:
         return None
     try:
-        values, unreadable = parse_numbers(sample, name, decimal=".")
+        values, unreadable, _ = parse_numbers(sample, name, decimal=".")
         values = values[~np.isnan(values)]
         is_code = len(values) and (values % 1 == 0).all() and (distinct > 0.95 * len(cells) or values.min() > 1e6)
         if len(unreadable) < len(cells) / 2 and distinct > 5:

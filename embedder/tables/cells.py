@@ -24,7 +24,9 @@ _ODD_SPACE = r"[\x00-\x1f\x{85}\x{a0}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x
 
 
 def whole(column: Column) -> pa.Array:
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def mask(column: Column) -> np.ndarray:
@@ -37,6 +39,10 @@ def is_text(kind: pa.DataType) -> bool:
 
 def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def cell_text(value: object) -> str | None:
@@ -93,8 +99,9 @@ def as_mixed(column: Column) -> pa.Array:
 
 def storable(column: Column) -> Column:
     """Numbers, truth values, text and lists of those stay as they are. Anything else becomes text."""
-    is_list = isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-    inner = column.type.value_type if is_list else column.type
+    if is_text(column.type):
+        return column.cast(pa.large_string())
+    inner = column.type.value_type if is_list(column.type) else column.type
     return column if is_number(inner) or pa.types.is_boolean(inner) or is_text(inner) else as_text(column)
 
 

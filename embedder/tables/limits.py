@@ -7,6 +7,8 @@ COLUMNS = 2_000
 NESTING = 64
 WRAPPINGS = 3
 CLASSES = 10_000
+# A pairing value that more listings of one language share is a placeholder, such as 0 or N/A, and no product.
+PAIRED_LISTINGS = 20
 _ALWAYS_UNPACKED = 256 * 2**20
 _NEVER_UNPACKED = 16 * 2**30
 _UNPACKING_RATIO = 200

@@ -36,13 +36,21 @@ class _Cell(NamedTuple):
     """The value under each decimal mark that fits."""
 
 
+class Numbers(NamedTuple):
+    values: np.ndarray
+    unreadable: np.ndarray
+    """The rows whose cells hold something other than a number."""
+    units: frozenset[Unit] = frozenset()
+    """If there are several, the values are in grams, millilitres or millimetres."""
+
+
 def as_numbers(table: Table, column: str, decimal: str | None = None) -> np.ndarray:
     """Floats, with NaN for a blank. Cells that are not numbers are also NaN, and are reported."""
-    values, unreadable = parse_numbers(table, column, decimal)
+    values, unreadable, _ = parse_numbers(table, column, decimal)
     if len(unreadable):
         text = as_prose(table.data[column])
         examples = table.examples(unreadable, text)
-        words = sum(cell.casefold() not in _MEANS_BLANK for cell in text.take(unreadable).to_pylist())
+        words = sum(not means_blank(cell) for cell in text.take(unreadable).to_pylist())
         if words > np.count_nonzero(~np.isnan(values)):
             raise InputError(
                 f"{table.name}: most cells of column {quoted(column)} are not numbers {examples}. "
@@ -55,12 +63,12 @@ def as_numbers(table: Table, column: str, decimal: str | None = None) -> np.ndar
     return values
 
 
-def parse_numbers(table: Table, column: str, decimal: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The values, and the rows whose cells hold something other than a number."""
+def parse_numbers(table: Table, column: str, decimal: str | None = None, either_mark: bool = False) -> Numbers:
+    """With `either_mark`, a cell that can be read in only one way is read so, whatever the other cells' mark."""
     cells = whole(table.data[column])
     if is_number(cells.type):
         values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        return np.where(np.isinf(values), np.nan, values), np.flatnonzero(np.isinf(values))
+        return Numbers(np.where(np.isinf(values), np.nan, values), np.flatnonzero(np.isinf(values)))
     distinct = as_prose(cells).dictionary_encode()
     texts, codes = distinct.dictionary.to_pylist(), distinct.indices.fill_null(-1).to_numpy()
     parsed_texts = [_parsed(text) for text in texts]
@@ -80,12 +88,12 @@ def parse_numbers(table: Table, column: str, decimal: str | None = None) -> tupl
         )
 
     needs = {mark: code for code, cell in reversed(parsed.items()) if len(cell.readings) == 1 for mark in cell.readings}
-    if decimal is None and len(needs) == 2:
+    doubtful = next((code for code, cell in parsed.items() if _is_doubtful(cell)), -1)
+    if decimal is None and len(needs) == 2 and (doubtful >= 0 or not either_mark):
         raise refusal(
             needs["."], needs[","], "use different decimal marks. Mend one, or give --decimal . or --decimal ,"
         )
     mark = decimal or next(iter(needs), None) or _mark_without_proof(list(parsed.values()))
-    doubtful = next((code for code, cell in parsed.items() if _is_doubtful(cell)), -1)
     if mark is None:
         raise refusal(doubtful, None, "could have a decimal or a thousands mark. Give --decimal . or --decimal ,")
     if doubtful >= 0 and not (decimal or needs):
@@ -103,9 +111,22 @@ def parse_numbers(table: Table, column: str, decimal: str | None = None) -> tupl
     by_code = np.full(len(texts) + 1, np.nan)
     converts = not _has_one_unit(list(parsed.values()))
     for code, cell in parsed.items():
-        by_code[code] = cell.readings.get(mark, np.nan) * (cell.unit.size if cell.unit and converts else 1)
+        otherwise = next(iter(cell.readings.values())) if either_mark else np.nan
+        by_code[code] = cell.readings.get(mark, otherwise) * (cell.unit.size if cell.unit and converts else 1)
     values = np.where(np.isinf(by_code), np.nan, by_code)[codes]
-    return values, np.flatnonzero(np.isnan(values) & mask(distinct.is_valid()))
+    units = frozenset(cell.unit for cell in parsed.values() if cell.unit)
+    return Numbers(values, np.flatnonzero(np.isnan(values) & mask(distinct.is_valid())), units)
+
+
+def parse_number(text: str) -> tuple[float, Unit | None] | None:
+    """One number on its own, as in a filter. A point is decimal, and so is a comma that cannot mark thousands."""
+    if (cell := _parsed(text)) is None or (_is_doubtful(cell) and "," in cell.digits):
+        return None
+    return next(iter(cell.readings.values())), cell.unit
+
+
+def means_blank(text: str) -> bool:
+    return text.casefold() in _MEANS_BLANK
 
 
 def _parsed(text: str) -> _Cell | None:

@@ -30,7 +30,7 @@ def describe(table: Table, columns: Columns) -> pa.Table:
     def label(names: tuple[str, ...]) -> pa.Array:
         return as_labels(table.data[names[0]]) if names else pa.nulls(len(table), pa.large_string())
 
-    title = joined([as_prose(table.data[name]) for name in columns.title], " ")
+    title = joined([as_prose(table.data[name]) for name in columns.title], " ") if columns.title else label(())
     title = as_prose(title) if len(columns.title) > 1 else title
     return pa.table({"language": label(columns.language), "title": title, "group": label(columns.group)})
 
@@ -49,11 +49,11 @@ def products_of(table: Table, columns: Columns) -> Products:
             f"such as {quoted(products['title'].drop_null()[0])}. "
             f"Name the field with the text, as in --title {columns.title[0]}.FIELD."
         )
-    _report_untitled(table, products["id"].combine_chunks(), titled)
+    report_untitled(table, products["id"].combine_chunks(), titled)
     products, table = products.filter(titled), table.keep(titled)
-    _check_ids(table, products["id"], columns)
-    _check_languages(table, products, columns)
-    first = _first_listings(table, products, columns)
+    check_ids(table, products["id"], columns)
+    check_languages(table, products, columns)
+    first = first_listings(table, products, columns)
     return Products(products.filter(first), table.keep(first))
 
 
@@ -86,7 +86,7 @@ def as_ids(text: pa.Array) -> pa.Array:
     return text
 
 
-def _report_untitled(table: Table, ids: pa.Array, titled: np.ndarray) -> None:
+def report_untitled(table: Table, ids: pa.Array, titled: np.ndarray) -> None:
     if titled.all():
         return
     continues = mask(pc.is_in(ids, ids.filter(titled), skip_nulls=True))
@@ -99,7 +99,7 @@ def _report_untitled(table: Table, ids: pa.Array, titled: np.ndarray) -> None:
         log.warning(f"{table.name}: skipped {counted(len(rows), 'row')} with no title {table.examples(rows, ids)}.")
 
 
-def _check_ids(table: Table, ids: pa.ChunkedArray, columns: Columns) -> None:
+def check_ids(table: Table, ids: pa.ChunkedArray, columns: Columns) -> None:
     if ids.null_count:
         raise InputError(
             f"{table.place(pc.index(ids.is_null(), True).as_py(), columns.id[0])}: this product has no id "
@@ -108,7 +108,7 @@ def _check_ids(table: Table, ids: pa.ChunkedArray, columns: Columns) -> None:
         )
 
 
-def _check_languages(table: Table, products: pa.Table, columns: Columns) -> None:
+def check_languages(table: Table, products: pa.Table, columns: Columns) -> None:
     """A blank language will be predicted, and might come out as that of another row with the same id."""
     given = products["language"].is_valid()
     if columns.language and products["language"].null_count:
@@ -120,7 +120,7 @@ def _check_languages(table: Table, products: pa.Table, columns: Columns) -> None
             )
 
 
-def _first_listings(table: Table, products: pa.Table, columns: Columns) -> np.ndarray:
+def first_listings(table: Table, products: pa.Table, columns: Columns) -> np.ndarray:
     _, firsts, key_of = np.unique(
         codes(products["language"]) * len(products) + codes(products["id"]), return_index=True, return_inverse=True
     )

@@ -14,13 +14,17 @@ from embedder.tables.table import ReadOptions, Table
 _PARTS = ("id", "title", "group", "language")
 
 
+def split_options(options: dict) -> tuple[Columns, ReadOptions]:
+    request = Columns.of(**{part: options.get(part) for part in _PARTS})
+    return request, ReadOptions.of({name: value for name, value in options.items() if name not in _PARTS})
+
+
 def read_products(source: Source, remembered: Columns, options: dict, every_row: bool = False) -> pa.Table:
     """`options` holds column names and the fields of `ReadOptions`.
 
     With `every_row`, the result matches the source row for row and has no ids. Else it is cleaned as a catalog is.
     """
-    request = Columns.of(**{part: options.get(part) for part in _PARTS})
-    reading = ReadOptions.of({name: value for name, value in options.items() if name not in _PARTS})
+    request, reading = split_options(options)
     table = read_table(source, expected_by(request, remembered), reading)
     columns = resolve(table, request, remembered, with_id=not every_row)
     return describe(table, columns) if every_row else products_of(table, columns).products

@@ -71,7 +71,7 @@ def _read_member(member: Member, expected: Expected, options: ReadOptions) -> Ta
     if text[:1000].lstrip().lower().startswith(("<html", "<table", "<!doctype html")):
         raise InputError(f"{name} is a web page. Open it in a spreadsheet and save it as .xlsx or CSV.")
     if suffix == ".xml" or opening == "<":
-        return read_feed(text, name)
+        return read_feed(text, name, expected)
     return read_delimited(text, name, expected, options.header)
 
 

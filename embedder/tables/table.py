@@ -10,6 +10,9 @@ import pyarrow as pa
 from embedder.errors import InputError, quoted, suggestion
 from embedder.tables.cells import as_mixed, name_key
 
+FIELDS = "\0"
+"""A column that lists, one to a line, the fields that each JSON or XML record has. An absent one is not a blank."""
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -38,6 +41,8 @@ class Expected:
     named: tuple[str, ...] = ()
     """By the user. A number is a position, from 1."""
     usual: tuple[str, ...] = ()
+    fields: bool = False
+    """Whether records are to come with a FIELDS column."""
 
     @property
     def by_position(self) -> bool:

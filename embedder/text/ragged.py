@@ -16,6 +16,16 @@ class Ragged:
     def from_lengths(values: np.ndarray, lengths: np.ndarray) -> "Ragged":
         return Ragged(values, np.concatenate([[0], np.cumsum(lengths)]))
 
+    @staticmethod
+    def grouped(values: np.ndarray, rows: np.ndarray, count: int) -> "Ragged":
+        """Each value in the row given for it, of `count` rows."""
+        return Ragged.from_lengths(values[np.argsort(rows, kind="stable")], np.bincount(rows, minlength=count))
+
+    @property
+    def owners(self) -> np.ndarray:
+        """Each value's row."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

@@ -36,7 +36,7 @@ def terms_of(tokens: Tokens) -> Terms:
     )
     text = spellings.take(words)
     starts, ends = text.offsets[:-1], text.offsets[1:]
-    title_of = np.repeat(np.arange(len(tokens.titles)), tokens.titles.lengths)
+    title_of = tokens.titles.owners
     is_number = np.array([word[:1].isdecimal() for word in tokens.words])[words]
     digits_before = np.concatenate([[0], np.cumsum(np.repeat(is_number, text.lengths))])
 

@@ -52,9 +52,8 @@ class Sample:
         table, architecture = job.sample(), job.settings.architecture
         parts = {name: Result.read(path).arrays for name, path in job.inputs.items() if name != "sample"}
         arrays = {f"{part}/{name}": array for part, own in parts.items() for name, array in own.items()}
-        embedded = list(Vectoriser(architecture, arrays, job.run.device).stream(table, "global"))
-        self.vectors = torch.from_numpy(np.concatenate([part.vectors for part in embedded]))
-        self.languages = language_numbers(architecture.shelves)[np.concatenate([part.shelves for part in embedded])]
+        vectors, shelves = Vectoriser(architecture, arrays, job.run.device).all(table, "global")
+        self.vectors, self.languages = torch.from_numpy(vectors), language_numbers(architecture.shelves)[shelves]
         tokens = tokenise(table["title"])
         positions = job.word_vectors().look_up(tokens.words).positions
         self.titles = Ragged(positions[tokens.titles.values], tokens.titles.offsets)
@@ -62,8 +61,8 @@ class Sample:
         self.fingerprints = torch.from_numpy(fingerprinter(terms_of(tokens), len(table), shape.fingerprint))
         products = table["product"].to_numpy()
         paired = np.flatnonzero(products != UNPAIRED)
-        in_order = paired[np.lexsort((self.languages[paired], products[paired]))]
-        self.products = Ragged.from_lengths(in_order, np.unique(products[paired], return_counts=True)[1])
+        distinct, numbers = np.unique(products[paired], return_inverse=True)
+        self.products = Ragged.grouped(paired, numbers, len(distinct))
 
     def take(self, rows: np.ndarray, titles: Ragged, fingerprint_scale: float) -> Listings:
         languages = torch.from_numpy(self.languages[rows])
@@ -72,7 +71,7 @@ class Sample:
     def draw_pairs(self, products: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Two rows of listings: for each product, one in each of two of its languages."""
         listings = self.products.take(products)
-        owners, starts = np.repeat(np.arange(len(products)), listings.lengths), listings.offsets[:-1]
+        owners, starts = listings.owners, listings.offsets[:-1]
         first = listings.values[starts + random.integers(listings.lengths)]
         in_own_language = self.languages[listings.values] == self.languages[first][owners]
         second = listings.values[np.lexsort((random.random(len(owners)), in_own_language, owners))[starts]]

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -11,16 +12,18 @@ from pathlib import Path
 import faiss
 import numpy as np
 import pyarrow as pa
+import safetensors.numpy
 
 from embedder.devices import choose_device
 from embedder.errors import TrainingError, counted
 from embedder.model import Model, load
 from embedder.progress import Progress, silent
-from embedder.search.index import Index
+from embedder.search.tuning import build_index
 from embedder.settings import IndexSettings, LoggerSettings, Recipe, Settings, checked, named_recipe
 from embedder.shelves import UNKNOWN, ShelfFinder
-from embedder.store.contents import write_contents
+from embedder.spaces import DEFAULT_SPACE
 from embedder.store.manifest import Manifest
+from embedder.store.segment import MAIN, write_segment
 from embedder.store.writing import check_destination, writing
 from embedder.tables.catalog import read_catalog
 from embedder.tables.columns import Columns, Names
@@ -30,7 +33,7 @@ from embedder.training.jobs import Run
 from embedder.training.loggers import check_installed
 from embedder.training.pipeline import Networks, train_networks
 from embedder.training.runner import LocalRunner, Runner
-from embedder.vectoriser import Vectoriser
+from embedder.vectoriser import Embedded, Vectoriser
 
 log = logging.getLogger(__name__)
 
@@ -74,22 +77,26 @@ def train(
     )
     sources = catalog if isinstance(catalog, list | tuple) else [catalog]
     progress("reading", 0, 1)
-    read = read_catalog(sources, request, ReadOptions.of(reading))
+    options = ReadOptions.of(reading)
+    read = read_catalog(sources, request, options)
     progress("reading", 1, 1)
 
     with writing(folder) as writer:
+        writer.work_folder.mkdir(exist_ok=True)
         started = datetime.now(UTC)
         name = started.strftime("%Y%m%d-%H%M%S-%f")[:-3]
         run = Run(name, settings.seed, settings.device, settings.logger, writer.work_folder, writer.log_folder / name)
         networks = train_networks(read, settings.recipe, run, runner or LocalRunner(progress))
-        index, shelves = _index_catalog(read.products, networks, settings.device, progress)
-        products = read.products.select(["id", "title"]).append_column("shelf", pa.array(shelves, pa.int32()))
-        write_contents(writer, networks.arrays, products, read.originals, index)
-        del index
+        vectors, shelves = _embed_catalog(read.products, networks, settings.device, progress)
+        built, report = build_index(vectors, settings.index, progress)
+        del vectors
+        writer.add("weights", ".safetensors", lambda path: path.write_bytes(safetensors.numpy.save(networks.arrays)))
+        write_segment(writer, MAIN, read.products.append_column("shelf", pa.array(shelves)), read.originals, built)
+        del built
         writer.publish(
             Manifest(
                 created=started.isoformat(timespec="seconds"),
-                products=len(products),
+                products=len(read.products),
                 columns=read.columns,
                 settings=asdict(settings),
                 architecture=networks.architecture,
@@ -97,18 +104,18 @@ def train(
                 training=networks.report,
                 libraries={library: version(library) for library in _LIBRARIES} | {"faiss": faiss.__version__},
                 files=writer.files,
+                index=report,
+                decimal=options.decimal,
             )
         )
+        shutil.rmtree(writer.work_folder, ignore_errors=True)
         return load(folder, device=settings.device)
 
 
-def _index_catalog(products: pa.Table, networks: Networks, device: str, progress: Progress) -> tuple[Index, np.ndarray]:
+def _embed_catalog(products: pa.Table, networks: Networks, device: str, progress: Progress) -> Embedded:
     if routed := int(np.sum(ShelfFinder(networks.architecture.shelves).given(products) == UNKNOWN)):
         log.info(f"Predicting the missing group or language of {counted(routed, 'product')}.")
-    index, shelves = Index.build(networks.spaces["global"].size, []), []
-    for part in Vectoriser(networks.architecture, networks.arrays, device).stream(products, "global", progress):
-        if not np.isfinite(part.vectors).all():
-            raise TrainingError("Training gave vectors that are not finite. Lower the learning rates and train again.")
-        index.add(part.vectors)
-        shelves.append(part.shelves)
-    return index, np.concatenate(shelves)
+    embedded = Vectoriser(networks.architecture, networks.arrays, device).all(products, DEFAULT_SPACE, progress)
+    if not np.isfinite(embedded.vectors.sum()):
+        raise TrainingError("Training gave vectors that are not finite. Lower the learning rates and train again.")
+    return embedded

@@ -10,14 +10,13 @@ from scipy.sparse.csgraph import connected_components
 
 from embedder.errors import InputError, counted, listed, quoted
 from embedder.store.manifest import PairsReport
+from embedder.tables import limits
 from embedder.tables.cells import codes, mask
 from embedder.training.batching import capped
 
 log = logging.getLogger(__name__)
 
 UNPAIRED = -1
-# A value that more listings of one language share is a placeholder, such as 0 or N/A, and no product.
-MOST_LISTINGS = 20
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,10 @@ def find_pairs(keys: pa.Array, language_of: np.ndarray, languages: list[str], co
     """`language_of` holds places in `languages`, and a negative number where the language is not given."""
     rows, key_of = np.flatnonzero(mask(keys.is_valid()) & (language_of >= 0)), codes(keys)
     listings = sp.csr_array((np.ones(len(rows)), (key_of[rows], language_of[rows])), (len(keys), len(languages)))
-    is_placeholder = listings.max(axis=1).toarray().ravel() > MOST_LISTINGS
+    is_placeholder = listings.max(axis=1).toarray().ravel() > limits.PAIRED_LISTINGS
     if len(ignored := rows[is_placeholder[key_of[rows]]]):
         log.warning(
-            f"In column {quoted(column)}, over {MOST_LISTINGS} products of one language share a value "
+            f"In column {quoted(column)}, over {limits.PAIRED_LISTINGS} products of one language share a value "
             f"({listed(keys.take(ignored).unique().to_pylist(), 3)}), so such values pair nothing."
         )
     present = listings.sign() * ~is_placeholder[:, None]

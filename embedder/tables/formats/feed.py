@@ -8,7 +8,7 @@ from defusedxml import DefusedXmlException, ElementTree
 from embedder.errors import InputError
 from embedder.tables import limits
 from embedder.tables.formats.records import table_from_records
-from embedder.tables.table import Table
+from embedder.tables.table import Expected, Table
 
 _GOOGLE = "{http://base.google.com/ns/1.0}"
 
@@ -24,9 +24,9 @@ class _Pieces:
         return self._text[self._position - size : self._position]
 
 
-def read_feed(text: str, name: str) -> Table:
+def read_feed(text: str, name: str, expected: Expected) -> Table:
     try:
-        return table_from_records(enumerate(_items(text.lstrip(), name), start=1), name)
+        return table_from_records(enumerate(_items(text.lstrip(), name), start=1), name, expected)
     except DefusedXmlException:
         raise InputError(f"{name} declares XML entities, which are refused. Remove its <!DOCTYPE> section.") from None
     except ParseError as error:

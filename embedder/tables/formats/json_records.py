@@ -26,7 +26,7 @@ def read_json(text: str, name: str, expected: Expected) -> Table:
             yield number, {path: value for path in paths if (value := _follow(record, path)) is not None} | record
 
     try:
-        return table_from_records(records(), name)
+        return table_from_records(records(), name, expected)
     except RecursionError:
         raise limits.too_deep(name) from None
 

@@ -155,7 +155,7 @@ def test_a_truncated_or_altered_file_is_found(folder, role):
     [
         (lambda text: text[:500], "manifest cannot be read"),
         (lambda text: text.replace("Kitchen", "Garden"), "manifest was altered"),
-        (lambda text: json.dumps({"format": "shelfvec-model", "format_version": 2}), "Upgrade shelfvec"),
+        (lambda text: json.dumps({"format": "shelfvec-model", "format_version": 99}), "Upgrade shelfvec"),
     ],
 )
 def test_a_damaged_or_newer_manifest_is_refused(folder, change, message):
@@ -183,7 +183,7 @@ def test_only_plain_data_is_loaded(folder, tmp_path):
     forge(folder, "global", faiss.serialize_index(faiss.index_factory(256, "IVF2,Flat")).tobytes())
     with pytest.raises(ModelError, match="weights file"):
         embedder.load(folder).embed(["mug"])
-    with pytest.raises(ModelError, match="not a flat inner-product index"):
+    with pytest.raises(ModelError, match="not an index that shelfvec writes"):
         embedder.load(folder).similar(id="00001")
     assert not (tmp_path / "ran").exists()
 

@@ -1,0 +1,50 @@
+"""Copies of an index on a GPU, where faiss-gpu finds one. The index in memory stays the master."""
+
+import logging
+from functools import cache
+from importlib.metadata import distributions
+from threading import Lock
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import faiss
+import numpy as np
+
+from embedder.search.index import Found, Index, Search
+
+log = logging.getLogger(__name__)
+
+# FAISS's own limit on a GPU, for neighbours and for probes.
+MOST_NEIGHBOURS = 2_048
+_copies: WeakKeyDictionary[Index, Any] = WeakKeyDictionary()
+_one_at_a_time = Lock()
+
+
+def gpu_search(index: Index, device: str) -> Search | None:
+    """A search of every row, since a GPU index may ignore a selector."""
+    if device == "cpu" or not _gpus() or getattr(index.faiss, "nprobe", 1) > MOST_NEIGHBOURS:
+        return None
+    if index not in _copies:
+        try:
+            _copies[index] = _copy(index, int(device.partition(":")[2] or 0))
+        except RuntimeError as error:
+            log.warning(f"The index could not be copied to the GPU, so it is searched on the CPU: {error}")
+            _copies[index] = None
+    copy = _copies[index]
+
+    def search(queries: np.ndarray, k: int) -> Found:
+        with _one_at_a_time:
+            return Found(*copy.search(queries, k))
+
+    return None if copy is None else search
+
+
+def _copy(index: Index, gpu: int) -> Any:
+    return faiss.index_cpu_to_gpu(faiss.StandardGpuResources(), gpu, index.faiss)
+
+
+@cache
+def _gpus() -> int:
+    if all(any(distributions(name=name)) for name in ("faiss-gpu", "faiss-cpu")):
+        log.warning("faiss-cpu and faiss-gpu are both installed, and overwrite each other's files. Run `make gpu`.")
+    return faiss.get_num_gpus()
