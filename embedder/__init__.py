@@ -7,13 +7,22 @@ embedder.load("model").similar(text="red mug", k=5)
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from embedder.errors import InputError, ModelError, ShelfvecError, TrainingError
+from embedder.errors import InputError, ModelError, ShelfvecError, TrainingError, UnknownProductError
 
 if TYPE_CHECKING:
     from embedder.model import Model, load
     from embedder.training.building import train
 
-__all__ = ["InputError", "Model", "ModelError", "ShelfvecError", "TrainingError", "load", "train"]
+__all__ = [
+    "InputError",
+    "Model",
+    "ModelError",
+    "ShelfvecError",
+    "TrainingError",
+    "UnknownProductError",
+    "load",
+    "train",
+]
 
 # Imported on first use: Lightning alone takes seconds, and a look-up needs none of it.
 _HOMES = {"Model": "embedder.model", "load": "embedder.model", "train": "embedder.training.building"}

@@ -13,6 +13,10 @@ class InputError(ShelfvecError, ValueError):
     """A file, column, setting or query cannot be used."""
 
 
+class UnknownProductError(InputError):
+    """The catalog has no product with that id, or no longer."""
+
+
 class ModelError(ShelfvecError):
     """A model folder cannot be read or written."""
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedder.errors import InputError, listed, quoted
+from embedder.errors import InputError, UnknownProductError, listed, quoted
 from embedder.progress import Progress
 from embedder.revision import Revision
 from embedder.search.index import NO_ROW
@@ -133,7 +133,7 @@ def _rows_with(revision: Revision, ids: list[object], language: str | None, pref
         listings = listings.keep(labels.language_of[stock.shelves[listings.values]] == labels.languages.index(language))
     if not listings.lengths.all():
         example = stock.ids(np.array([stock.live.argmax()]))[0].as_py()
-        raise InputError(
+        raise UnknownProductError(
             f"The catalog has no product with id {quoted(wanted[listings.lengths.argmin()].as_py() or '')}"
             f"{f' in {quoted(language)}' if language else ''}. "
             f"Its ids look like {quoted(example)}. For a new product, search by text."
