@@ -31,3 +31,7 @@ def measure(*command: object) -> Cost:
 
 def shelfvec(*words: object) -> Cost:
     return measure(sys.executable, "-m", "jobs.cli", *words)
+
+
+def run_scorer(scorer: Path, data: Path, vectors: Path) -> dict[str, float]:
+    return json.loads(subprocess.check_output([sys.executable, "-B", scorer, data, vectors]))

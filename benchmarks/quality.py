@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import embedder
-from benchmarks.datasets import shelfvec, task_flags
+from benchmarks.datasets import run_scorer, shelfvec, task_flags
 
 VARIANTS = {
     "default": [],
@@ -28,7 +26,7 @@ def score(data: Path, scorer: Path, variant: str, overrides: list[str]) -> dict[
         tasks = [] if variant == "no_labels" else task_flags(data)
         shelfvec("train", data / "products.parquet", "--out", model, *tasks, *VARIANTS[variant], *overrides)
         shelfvec("embed", model, data / "queries.parquet", "--out", vectors)
-        figures = json.loads(subprocess.check_output([sys.executable, "-B", scorer, data, vectors]))
+        figures = run_scorer(scorer, data, vectors)
         figures |= _task_metrics(embedder.load(model).info())
         queries = pd.read_parquet(data / "queries.parquet")
         if "group" in queries:

@@ -1,5 +1,7 @@
 import os
+import shutil
 
+import pandas as pd
 import pytest
 import torch
 from hypothesis import settings
@@ -51,6 +53,33 @@ def catalog():
 def model_folder(catalog, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "model"
     embedder.train(catalog, folder, classify="colour", regress="price", recipe=shortened(Recipe(), 150), device="cpu")
+    return folder
+
+
+@pytest.fixture
+def folder(model_folder, tmp_path):
+    """A copy of the model that a test may change."""
+    return shutil.copytree(model_folder, tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def markets(catalog):
+    """The catalog in three made-up languages that share only their numbers. One product in four has a `gtin`."""
+    alphabet = "abcdefghijklmnopqrstuvwxyz"
+    ciphers = {"en": alphabet, "fr": alphabet[::-1], "no": alphabet[7:] + alphabet[:7]}
+    products = catalog[:600].assign(gtin=catalog["id"].where(catalog.index % 16 < 4))
+    return pd.concat(
+        products.assign(language=code, title=products["title"].str.lower().str.translate(str.maketrans(alphabet, key)))
+        for code, key in ciphers.items()
+    ).reset_index(drop=True)
+
+
+@pytest.fixture(scope="session")
+def markets_folder(markets, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("markets") / "model"
+    recipe = shortened(Recipe(), 60)
+    recipe.multilingual.schedule.min_steps = recipe.multilingual.schedule.max_steps = 200
+    embedder.train(markets, folder, pair_by="gtin", recipe=recipe, device="cpu")
     return folder
 
 

@@ -10,19 +10,25 @@ from weakref import WeakKeyDictionary
 import faiss
 import numpy as np
 
+from embedder.search.clustered import ClusteredIndex
 from embedder.search.index import Found, Index, Search
 
 log = logging.getLogger(__name__)
 
 # FAISS's own limit on a GPU, for neighbours and for probes.
-MOST_NEIGHBOURS = 2_048
+_LIMIT = 2_048
+# A GPU scans just the tuned number of lists, which is too few for more neighbours than this.
+_MOST_FROM_CLUSTERS = 32
 _copies: WeakKeyDictionary[Index, Any] = WeakKeyDictionary()
 _one_at_a_time = Lock()
 
 
-def gpu_search(index: Index, device: str) -> Search | None:
+def gpu_search(index: Index, device: str, k: int) -> Search | None:
     """A search of every row, since a GPU index may ignore a selector."""
-    if device == "cpu" or not _gpus() or getattr(index.faiss, "nprobe", 1) > MOST_NEIGHBOURS:
+    fits = (
+        k <= _MOST_FROM_CLUSTERS and index.faiss.nprobe <= _LIMIT if isinstance(index, ClusteredIndex) else k <= _LIMIT
+    )
+    if device == "cpu" or not fits or not _gpus():
         return None
     if index not in _copies:
         try:

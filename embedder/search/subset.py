@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from embedder.search.clustered import ClusteredIndex
-from embedder.search.gpu import MOST_NEIGHBOURS, gpu_search
+from embedder.search.gpu import gpu_search
 from embedder.search.index import NO_ROW, Found, Index, Search
 
 # A copy of this many vectors is searched exactly in about the time that their clusters would take.
@@ -27,7 +27,7 @@ class Subset:
         k, queries = min(k, self.size), np.ascontiguousarray(queries, np.float32)
         if len(queries) >= _BATCH and self.size >= max(_FEW_ROWS, _MOST_ROWS * self._total):
             wanted = k if self._allowed is None else min(self._total, math.ceil(2 * k * self._total / self.size))
-            search_all = gpu_search(self._index, self._device) if wanted <= MOST_NEIGHBOURS else None
+            search_all = gpu_search(self._index, self._device, wanted)
             if search_all is None and self._allowed is not None and not isinstance(self._index, ClusteredIndex):
                 search_all = self._index.among(None)
             if search_all is not None:

@@ -28,13 +28,13 @@ def serve(folder: Path, host: str, port: int, device: str, note: Callable[[str],
     # A filter that matches nothing is the caller's business, not the log's.
     logging.getLogger("embedder.lookup").setLevel(logging.ERROR)
     config = uvicorn.Config(create_app(watcher, token), log_level="warning", ws="none", timeout_graceful_shutdown=10)
-    with _listening(host, port) as listener, watcher.running(), suppress(KeyboardInterrupt):
+    with listening(host, port) as listener, watcher.running(), suppress(KeyboardInterrupt):
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         note(f"Serving {folder} at {address} (the API is described at {address}/docs). Ctrl-C stops it.")
         uvicorn.Server(config).run([listener])
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:

@@ -13,7 +13,7 @@ import embedder
 from embedder import InputError
 
 
-@pytest.mark.parametrize(("space", "size"), [("global", 256), ("group", 128)])
+@pytest.mark.parametrize(("space", "size"), [("global", 256), ("group", 128), ("match", 1024)])
 def test_a_vector_does_not_depend_on_its_batch(model, catalog, space, size):
     titles = [*catalog["title"][:40], "mug", "unheardof zzyzx 991", "red mug " * 80, "水杯"]
     together = model.embed(titles, space)
@@ -28,9 +28,9 @@ def test_a_long_list_comes_back_in_order_from_the_worker_threads(model, catalog)
 
 
 @settings(max_examples=40)
-@given(st.lists(st.one_of(st.text(), st.none()), max_size=5))
-def test_any_title_gives_a_unit_vector(model, titles):
-    vectors = model.embed(titles)
+@given(st.lists(st.one_of(st.text(), st.none()), max_size=5), st.sampled_from(["global", "match"]))
+def test_any_title_gives_a_unit_vector(model, titles, space):
+    vectors = model.embed(titles, space)
     assert len(vectors) == len(titles)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
 
@@ -47,7 +47,7 @@ def test_a_moved_model_gives_the_vectors_that_training_indexed(model, model_fold
     assert moved.similar(queries=catalog[:20].assign(id=range(20)), k=1)["score"].min() > 0.99999
 
 
-@pytest.mark.parametrize("space", ["global", "group"])
+@pytest.mark.parametrize("space", ["global", "group", "match"])
 def test_search_agrees_with_brute_force(model, catalog, space):
     vectors = model.embed(catalog, space)
     cosines = vectors @ vectors.T
@@ -95,13 +95,17 @@ def test_the_feature_file(model, catalog, tmp_path, caplog):
     assert len(pq.read_table(tmp_path / "v.parquet")["space_id"].unique()) == 4
 
 
-def test_languages_are_searched_apart(quick, catalog, tmp_path):
+def test_languages_are_searched_apart(quick, catalog, tmp_path, caplog):
     english = catalog[:60].assign(language="en")
     norwegian = english.assign(language="no", title="ny " + english["title"])
     model = quick(pd.concat([english, norwegian]), tmp_path / "m")
     hits = model.similar(id="00001", language="no", k=100)
     assert hits["language"].tolist() == ["no"] * 59
     assert model.similar(text="red mug", k=100)["language"].nunique() == 1
+    assert set(model.similar(text="red mug", where="language=no")["language"]) == {"no"}
+    assert len(model.similar(id="00001", where="language=no", k=100)) == 59
+    assert model.similar(id="00001", language="en", where="language=no").empty
+    assert "no product that passes the filter is comparable" in caplog.text
     with pytest.raises(InputError, match="listed in 'en', 'no'"):
         model.similar(id="00001")
     model.embed_file(pd.concat([english, norwegian]), tmp_path / "v.parquet")
@@ -118,6 +122,8 @@ def test_languages_are_searched_apart(quick, catalog, tmp_path):
         ({"text": "mug", "space": "globl"}, "Did you mean 'global'"),
         ({"text": "mug", "group": "Kichen"}, "Did you mean 'Kitchen'"),
         ({"text": "mug", "show": ["prise"]}, "Did you mean 'price'"),
+        ({"text": "mug", "where": ["prise<3"]}, "Did you mean 'price'"),
+        ({"text": "mug", "space": "multilingual"}, "Train it with --pair-by"),
     ],
 )
 def test_a_bad_query_names_its_cause(model, request_, message):

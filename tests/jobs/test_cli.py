@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from jobs.cli import main
 @pytest.fixture
 def shelfvec(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SHELFVEC_TOKEN", raising=False)
 
     def run(*words, status=0):
         code = main([str(word) for word in words])
@@ -40,6 +42,19 @@ def test_the_main_job(shelfvec, catalog, quick_overrides):
     assert set(pd.read_parquet("v.parquet")["space_id"]) == set(info["spaces"]["global"]["ids"])
 
 
+def test_a_day_in_the_shop(shelfvec, catalog, folder):
+    Path("new.csv").write_text("id,title,price\nN1,Acme WD-40 spray 250ml,3.5\n00001,,0.5\n")
+    Path("gone.txt").write_text("00002\n00003\n")
+    done = shelfvec("update", folder, "--upsert", "new.csv", "--delete", "gone.txt").out
+    assert done == "Added 1, changed 1 and deleted 2. The model has 1,199 products.\n"
+    cheap = shelfvec("similar", folder, "--text", "wd40 250 ml", "--space", "match", "--where", "price<=3.5", "--json")
+    assert [hit["id"] for hit in json.loads(cheap.out)] == ["N1", "00001"]
+    assert "exact index, recall@10 1.000" in shelfvec("info", folder, "--verify").out
+    catalog[:100].to_csv("tonight.csv", index=False)
+    assert "--allow-mass-delete" in shelfvec("update", folder, "--sync", "tonight.csv", status=2).err
+    assert "has 100 products" in shelfvec("update", folder, "--sync", "tonight.csv", "--allow-mass-delete").out
+
+
 def test_the_demo_says_that_its_catalog_is_generated(shelfvec, quick_overrides):
     shown = shelfvec("demo", *quick_overrides).out
     assert "generated catalog" in shown
@@ -59,6 +74,11 @@ def test_the_demo_says_that_its_catalog_is_generated(shelfvec, quick_overrides):
         ("similar MODEL --text red mug", "Unexpected mug"),
         ("similar MODEL --queries shop.csv --out shop.csv", "which this command reads"),
         ("embed MODEL shop.csv --out v.csv", "ends in .parquet"),
+        ("similar MODEL --text mug --where price", "needs a column, an operator and a value"),
+        ("train shop.csv --out m --pair-by price", "has only one"),
+        ("update MODEL", "Say what to change"),
+        ("update MODEL --upsert shop.csv", "lacks the model's column 'id'"),
+        ("serve MODEL --host 0.0.0.0", "needs a token"),
         ("demo --out .", "holds other files"),
     ],
 )
@@ -83,7 +103,11 @@ def test_text_stays_text_in_the_terminal(shelfvec, quick_overrides):
 
 @pytest.mark.parametrize(
     ("words", "unwanted"),
-    [(["--id", "00001"], "torch"), (["--text", "mug"], "lightning")],
+    [
+        (["--id", "00001"], "torch"),
+        (["--id", "00001", "--where", "price<20"], "torch"),
+        (["--text", "mug"], "lightning"),
+    ],
 )
 def test_a_look_up_imports_only_what_it_needs(model_folder, words, unwanted):
     script = f"import sys; from jobs.cli import main; sys.exit(main(sys.argv[1:]) or {unwanted!r} in sys.modules)"

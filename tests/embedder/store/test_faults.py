@@ -4,11 +4,14 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
 import faiss
 import msgspec
+import numpy as np
 import pytest
 
 import embedder
@@ -17,11 +20,6 @@ from embedder.store.manifest import StoredFile, encode_manifest
 from embedder.store.reading import read_manifest
 from embedder.store.writing import writing
 from embedder.training.tasks import Regression
-
-
-@pytest.fixture
-def folder(model_folder, tmp_path):
-    return shutil.copytree(model_folder, tmp_path / "model")
 
 
 def whole_model(folder):
@@ -45,31 +43,7 @@ def forge(folder, role, content=None, name=None):
     (folder / "manifest.json").write_bytes(encode_manifest(manifest))
 
 
-def test_a_kill_at_any_point_leaves_a_whole_model(quick, catalog, folder, tmp_path):
-    # A kill leaves the folder just as it is at that instant, so it is copied before every change to it.
-    instants = []
-
-    def copy_before_change(frame, event, function):
-        if event == "c_call" and function in (os.fsync, os.replace, os.unlink, os.rmdir):
-            copy = tmp_path / f"instant-{len(instants)}"
-            instants.append(shutil.copytree(folder, copy, copy_function=os.link))
-
-    def watch_from_the_last_stage(work, done, total):
-        if work == "embedding":
-            sys.setprofile(copy_before_change)
-
-    try:
-        quick(catalog[:50], folder, progress=watch_from_the_last_stage)
-    finally:
-        sys.setprofile(None)
-    sizes = [whole_model(instant) for instant in instants]
-    assert sizes == sorted(sizes, reverse=True)
-    assert (sizes[0], sizes[-1]) == (1200, 50)
-    assert sizes.count(1200) > 10
-
-
-@pytest.mark.parametrize("failing", ["words-", "weights-", "global-", "manifest"])
-def test_a_full_disk_leaves_the_last_model(quick, catalog, folder, monkeypatch, failing):
+def fill_the_disk(monkeypatch, failing):
     replace = Path.replace
 
     def full(draft, path):
@@ -78,6 +52,64 @@ def test_a_full_disk_leaves_the_last_model(quick, catalog, folder, monkeypatch, 
         return replace(draft, path)
 
     monkeypatch.setattr(Path, "replace", full)
+
+
+def instants_of(write, folder):
+    """A kill leaves the folder just as it is at that instant, so it is copied before every change to it."""
+    instants = []
+
+    def copy_before_change(frame, event, function):
+        if event == "c_call" and function in (os.fsync, os.replace, os.unlink, os.rmdir):
+            copy = folder.with_name(f"instant-{len(instants)}")
+            instants.append(
+                shutil.copytree(folder, copy, copy_function=os.link, ignore=shutil.ignore_patterns("*.lock"))
+            )
+
+    def watch_from_the_last_stage(work, done, total):
+        if work == "embedding":
+            sys.setprofile(copy_before_change)
+
+    try:
+        write(progress=watch_from_the_last_stage)
+    finally:
+        sys.setprofile(None)
+    return instants
+
+
+def test_a_kill_at_any_point_of_an_update_loses_nothing(catalog, folder):
+    model, new = embedder.load(folder), catalog[:5].assign(id=list("abcde"))
+    model.update(upsert=new[:2], delete=["00009"])
+    instants = instants_of(partial(model.update, upsert=new[2:], delete=["a"], compact=True), folder)
+    before, after = ({*catalog["id"], *ids} - {"00009"} for ids in ("ab", "bcde"))
+    states = [set(embedder.load(instant).similar(text="mug", k=2000)["id"]) for instant in instants]
+    assert states == [before] * states.count(before) + [after] * states.count(after)
+    assert min(states.count(before), states.count(after)) > 5
+    for instant in instants[::4]:
+        embedder.load(instant).update(upsert=new[2:].assign(price=1), delete=["a"])
+        assert whole_model(instant) == len(after)
+        assert not list(instant.rglob("*.draft"))
+
+
+@pytest.mark.parametrize(("failing", "products"), [("recentglobal-", 1200), ("manifest", 1200), ("global-", 1201)])
+def test_a_full_disk_never_leaves_half_an_update(catalog, folder, monkeypatch, caplog, failing, products):
+    fill_the_disk(monkeypatch, failing)
+    with suppress(ModelError):
+        embedder.load(folder).update(upsert=catalog[:1].assign(id="a"), compact=True)
+    assert whole_model(folder) == products
+    assert ("The update is saved" in caplog.text) == (products == 1201)
+
+
+def test_a_kill_at_any_point_leaves_a_whole_model(quick, catalog, folder):
+    instants = instants_of(partial(quick, catalog[:50], folder), folder)
+    sizes = [whole_model(instant) for instant in instants]
+    assert sizes == sorted(sizes, reverse=True)
+    assert (sizes[0], sizes[-1]) == (1200, 50)
+    assert sizes.count(1200) > 10
+
+
+@pytest.mark.parametrize("failing", ["words-", "weights-", "global-", "manifest"])
+def test_a_full_disk_leaves_the_last_model(quick, catalog, folder, monkeypatch, failing):
+    fill_the_disk(monkeypatch, failing)
     with pytest.raises(ModelError, match="No space left on device"):
         quick(catalog[:50], folder)
     assert whole_model(folder) == 1200
@@ -87,6 +119,8 @@ def test_a_full_disk_leaves_the_last_model(quick, catalog, folder, monkeypatch, 
 def test_a_second_writer_is_refused(quick, catalog, folder):
     with writing(folder), pytest.raises(ModelError, match="Another process is writing"):
         quick(catalog[:50], folder)
+    with writing(folder), pytest.raises(ModelError, match="Another process is writing"):
+        embedder.load(folder).update(delete=["00001"])
     assert whole_model(folder) == 1200
 
 
@@ -186,6 +220,24 @@ def test_only_plain_data_is_loaded(folder, tmp_path):
     with pytest.raises(ModelError, match="not an index that shelfvec writes"):
         embedder.load(folder).similar(id="00001")
     assert not (tmp_path / "ran").exists()
+
+
+def test_an_index_that_keeps_its_lists_in_another_file_is_refused(folder, tmp_path):
+    index = faiss.index_factory(256, "IVF2,Flat", faiss.METRIC_INNER_PRODUCT)
+    index.train(np.eye(256, dtype=np.float32))
+    lists = faiss.OnDiskInvertedLists(2, index.code_size, str(tmp_path / "elsewhere"))
+    index.replace_invlists(lists)
+    forge(folder, "global", faiss.serialize_index(index).tobytes())
+    with pytest.raises(ModelError, match="not an index that shelfvec writes"):
+        embedder.load(folder).similar(id="00001")
+
+
+def test_text_that_runs_past_the_end_of_its_file_is_found(folder):
+    content = stored_file(folder, "products").read_bytes()
+    offsets = np.array([0, 5, 10]).tobytes()
+    forge(folder, "products", content.replace(offsets, np.array([0, 2**40, 10]).tobytes()))
+    with pytest.raises(ModelError, match="products file"):
+        embedder.load(folder).similar(id="00001")
 
 
 def test_the_manifest_records_how_the_model_was_made(folder):
