@@ -77,7 +77,10 @@ def time_search(folder: Path, titles: list[str]) -> None:
     bench.report("no filter")
     print(f"recall@10 for three words: {bench.recall(bench.embedded([' '.join(t.split()[-3:]) for t in titles])):.3f}")
 
-    bare, rows = bench.searcher.indexes[0].faiss, np.random.default_rng(0).choice(bench.rows, QUERIES, replace=False)
+    bare, rows = (
+        faiss.read_index(str(folder / "files" / model.info()["files"]["global"]["name"])),
+        np.random.default_rng(0).choice(bench.rows, QUERIES, replace=False),
+    )
     ids, own = bench.revision.stock.ids(rows).to_pylist(), vectors_of(bench.searcher.indexes, rows)
     batches: dict[str, Callable[[], object]] = {
         "bare FAISS, new queries": lambda: bare.search(bench.queries.vectors, K),

@@ -166,7 +166,7 @@ class LoggerSettings:
 @dataclass
 class IndexSettings:
     exact_up_to: Annotated[int, Meta(ge=100)] = 50_000
-    recall: Annotated[float, Meta(gt=0, le=1)] = 0.96
+    recall: Annotated[float, Meta(gt=0, le=1)] = 0.975
 
 
 @dataclass

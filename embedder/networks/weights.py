@@ -15,8 +15,8 @@ def arrays_of(network: nn.Module) -> dict[str, np.ndarray]:
 
 
 def restored(kind: type[Network], shape: object, arrays: Mapping[str, np.ndarray], device: torch.device) -> Network:
-    # Built on the meta device, so nothing is allocated for, or randomly drawn into, weights about to be replaced.
-    with torch.device("meta"):
+    # The meta device would spare the random draws, but its first use imports torch's compiler, which takes a second.
+    with torch.random.fork_rng(devices=[]):
         network = kind(shape)
     network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, assign=True)
     return network.to(device).eval().requires_grad_(False)

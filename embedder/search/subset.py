@@ -10,7 +10,7 @@ from embedder.search.gpu import gpu_search
 from embedder.search.index import NO_ROW, Found, Index, Search
 
 # A copy of this many vectors is searched exactly in about the time that their clusters would take.
-_FEW_ROWS = 16_384
+_FEW_ROWS = 32_768
 # FAISS multiplies matrices for a batch of this size, and only where there is no selector.
 _BATCH = 20
 _MOST_ROWS = 0.25
