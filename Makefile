@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint
+.PHONY: install gpu demo test lint
 
 install: $(INSTALLED)
 
@@ -10,6 +10,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# The two builds share their files, so both go before one comes back.
+gpu: install
+	$(BIN)/python -m pip uninstall --yes faiss-cpu faiss-gpu
+	$(BIN)/python -m pip install --constraint constraints.txt faiss-gpu
 
 demo: install
 	$(BIN)/shelfvec demo
