@@ -1,6 +1,6 @@
 """The JSON file that says what a model is and which files hold it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from typing import Annotated, Any
 
@@ -127,7 +127,8 @@ def decode_manifest(content: bytes, where: object) -> Manifest:
             )
         if envelope.sha256 != _digest(envelope.model):
             raise damaged(where, "its manifest was altered")
-        return msgspec.convert(envelope.model, Manifest)
+        # Twice, because msgspec leaves a default on the class, where `vars` and its own encoder do not look.
+        return msgspec.convert(asdict(msgspec.convert(envelope.model, Manifest)), Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise damaged(where, f"its manifest cannot be read ({error})") from None
 

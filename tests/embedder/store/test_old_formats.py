@@ -8,6 +8,7 @@ import pytest
 
 import embedder
 from embedder.store.manifest import FORMAT_VERSION
+from jobs.cli import main
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -17,6 +18,7 @@ def test_a_model_saved_in_any_format_gives_the_results_that_it_gave_then_and_tak
     folder, asked = shutil.copytree(saved, tmp_path / "model"), then.get("asked", {"id": "00007", "k": 3})
     before = embedder.load(folder).info()
     assert before["format_version"] == version
+    assert main(["info", str(folder)]) == 0
     changes = ({"upsert": pd.DataFrame({"id": ["00010"], "price": -1})}, {"compact": True}, {"delete": ["00011"]})
     for change in changes:
         model = embedder.load(folder, device="cpu")
