@@ -140,9 +140,6 @@ def paper_recipe() -> Recipe:
         autoencoder=AutoencoderSettings(
             activation="sigmoid", tied=False, word_weight=0, group_weight=0, decode_weight=0, max_products=500_000
         ),
-        multilingual=MultilingualSettings(
-            max_words=0, term_weight=0, contrast_weight=0, reconstruct_weight=1, input_dropout=0
-        ),
     )
     recipe.autoencoder.schedule = Schedule(5, 512, 0.01, 300, 5_000)
     return recipe
