@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install gpu demo test lint
+.PHONY: install gpu gpu-check demo test lint
 
 install: $(INSTALLED)
 
@@ -15,6 +15,14 @@ $(INSTALLED): pyproject.toml constraints.txt
 gpu: install
 	$(BIN)/python -m pip uninstall --yes faiss-cpu faiss-gpu
 	$(BIN)/python -m pip install --constraint constraints.txt faiss-gpu
+
+# make gpu-check DATA=path/to/a/data/set
+gpu-check: install
+	$(BIN)/python -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch finds no CUDA device")'
+	$(BIN)/python -m pytest -m gpu
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt sentence-transformers
+	$(BIN)/python -m benchmarks.speed $(DATA) --device cuda
+	$(BIN)/python -m benchmarks.gpu_search $(DATA)
 
 demo: install
 	$(BIN)/shelfvec demo

@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
 
 import embedder
 from benchmarks.datasets import run_scorer, shelfvec, task_flags
+from jobs.reports import validation_figures
 
 VARIANTS = {
     "default": [],
@@ -27,25 +27,12 @@ def score(data: Path, scorer: Path, variant: str, overrides: list[str]) -> dict[
         shelfvec("train", data / "products.parquet", "--out", model, *tasks, *VARIANTS[variant], *overrides)
         shelfvec("embed", model, data / "queries.parquet", "--out", vectors)
         figures = run_scorer(scorer, data, vectors)
-        figures |= _task_metrics(embedder.load(model).info())
+        figures |= {name: round(value, 4) for name, value in validation_figures(embedder.load(model).info()).items()}
         queries = pd.read_parquet(data / "queries.parquet")
         if "group" in queries:
             embedder.load(model).embed_file(queries.drop(columns="group"), vectors)
             figures["router"] = round(float((pd.read_parquet(vectors)["group"] == queries["group"]).mean()), 4)
         return figures
-
-
-def _task_metrics(info: dict) -> dict[str, float]:
-    """Each label task's validation figure, averaged over the encoders by their numbers of products."""
-    rows = [
-        (f"{task} {name}", value, encoder["products"])
-        for encoder in info["training"]["encoders"]
-        for task, metrics in encoder["tasks"].items()
-        for name, value in metrics.items()
-        if name in ("accuracy", "r2")
-    ]
-    by_task = pd.DataFrame(rows, columns=["task", "value", "products"]).groupby("task")
-    return {task: round(np.average(part["value"], weights=part["products"]), 4) for task, part in by_task}
 
 
 def main() -> None:

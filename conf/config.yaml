@@ -2,4 +2,5 @@ defaults:
   - settings
   - recipe: default
   - logger: csv
+  - runner: local
   - _self_

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from embedder.model import Model, load
     from embedder.training.building import train
 
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "Model",

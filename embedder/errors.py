@@ -13,6 +13,10 @@ class InputError(ShelfvecError, ValueError):
     """A file, column, setting or query cannot be used."""
 
 
+class EmptyFileError(InputError):
+    """A file has no rows at all, not even a header."""
+
+
 class UnknownProductError(InputError):
     """The catalog has no product with that id, or no longer."""
 

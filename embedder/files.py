@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 DRAFT_SUFFIX = ".draft"
+LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 @contextmanager

@@ -113,21 +113,23 @@ def _asked(revision: Revision, request: Request, space: str, selection: Selectio
                 products = products.set_column(products.column_names.index(part), part, products[part].fill_null(value))
         labels.report_new(products)
         return _Asked(products["id"], _rows_like(revision, products), products)
+    wanted = selection.languages
+    if wanted is not None and not is_confined:
+        wanted = [other for other in labels.languages if other not in wanted]
     if request.all:
         fits = np.array([language in (None, own) for own in labels.languages])[labels.language_of]
         rows = np.flatnonzero(stock.live & fits[stock.shelves])
+        if wanted is not None:
+            rows = _rows_with(revision, stock.ids(rows).unique(), language, wanted)
     else:
-        wanted = selection.languages
-        if wanted is not None and not is_confined:
-            wanted = [other for other in labels.languages if other not in wanted]
-        rows = _rows_with(revision, np.atleast_1d(np.array(request.id, object)).tolist(), language, wanted)
+        ids = pc.utf8_trim_whitespace(text_array(np.atleast_1d(np.array(request.id, object)).tolist()))
+        rows = _rows_with(revision, ids, language, wanted)
     return _Asked(stock.ids(rows), rows, None)
 
 
-def _rows_with(revision: Revision, ids: list[object], language: str | None, preferred: list[str] | None) -> np.ndarray:
+def _rows_with(revision: Revision, wanted: pa.Array, language: str | None, preferred: list[str] | None) -> np.ndarray:
     """Of several listings, one in a `preferred` language is taken; with None, that is an error."""
     stock, labels = revision.stock, revision.labels
-    wanted = pc.utf8_trim_whitespace(text_array(ids))
     listings = stock.rows_with(wanted)
     if language is not None:
         listings = listings.keep(labels.language_of[stock.shelves[listings.values]] == labels.languages.index(language))

@@ -1,29 +1,34 @@
 """A trained model: vectors for products, the nearest products in its catalog, and changes to that catalog."""
 
 import os
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
 from embedder.errors import InputError, counted, listed
+from embedder.features import feature_rows
+from embedder.locations import is_uri, locate
 from embedder.lookup import Request, look_up
 from embedder.progress import Progress, silent
 from embedder.revision import Revision
+from embedder.runner import LocalRunner, Runner
 from embedder.search.selection import Where
 from embedder.settings import Settings
 from embedder.spaces import DEFAULT_SPACE
-from embedder.store.reading import StoredModel, own_paths, read_manifest
+from embedder.store.reading import StoredModel, read_manifest
+from embedder.store.snapshots import download
 from embedder.tables.columns import Names, names_in
 from embedder.tables.conditions import parse_conditions
 from embedder.tables.queries import products_from_texts, read_products
 from embedder.tables.reader import Source
 from embedder.tables.table import ReadOptions
-from embedder.tables.writer import check_output, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,8 +37,12 @@ if TYPE_CHECKING:
 
 
 def load(folder: str | os.PathLike[str], *, device: str = Settings.device) -> "Model":
-    """Opens a folder that `train` wrote."""
-    return Model(Revision(StoredModel(Path(folder).expanduser()), device))
+    """Opens a folder that `train` wrote. A snapshot at a URI is downloaded first, and cannot be updated."""
+    if not is_uri(folder):
+        return Model(Revision(StoredModel(Path(folder).expanduser()), device))
+    copy = TemporaryDirectory(prefix="shelfvec-")
+    download(locate(folder), Path(copy.name))
+    return Model(Revision(StoredModel(Path(copy.name)), device), copy)
 
 
 class Model:
@@ -42,8 +51,11 @@ class Model:
     Threads may share a model. Each call sees it wholly before or wholly after an `update` or a `refresh`.
     """
 
-    def __init__(self, revision: Revision) -> None:
+    def __init__(self, revision: Revision, snapshot: TemporaryDirectory | None = None) -> None:
         self._revision, self._refreshing = revision, Lock()
+        self._snapshot = snapshot
+        if snapshot:
+            weakref.finalize(self, snapshot.cleanup)
 
     def __repr__(self) -> str:
         return f"<shelfvec model of {counted(self._revision.manifest.products, 'product')} in {self.folder}>"
@@ -77,7 +89,9 @@ class Model:
         """As `embed`, with each vector's `language` if the model has one, `group` and `space_id`."""
         revision = self._revision
         revision.space(space)
-        return _features(revision, space, *revision.vectoriser.all(_every_row(revision, products, options), space))
+        return feature_rows(
+            revision.manifest, space, *revision.vectoriser.all(_every_row(revision, products, options), space)
+        )
 
     def embed_file(
         self,
@@ -86,24 +100,28 @@ class Model:
         space: str = DEFAULT_SPACE,
         *,
         progress: Progress = silent,
+        runner: Runner | None = None,
         **options: Any,
     ) -> int:
-        """Writes a Parquet feature file with one row for each product, and returns their number."""
-        revision, path = self._revision, Path(out).expanduser()
-        revision.space(space)
-        inputs = [Path(source)] if isinstance(source, str | os.PathLike) else []
-        check_output(path, (".parquet",), [*inputs, *own_paths(self.folder)])
-        products = read_products(source, revision.manifest.columns, options)
-        revision.labels.report_new(products)
+        """Writes a Parquet file of vectors, or a folder of parts if `out` is no .parquet. Returns the row count."""
+        from embedder.feature_files import embed_source
 
-        def parts() -> Iterator[pa.Table]:
-            done = 0
-            for vectors, shelves in revision.vectoriser.stream(products, space, progress):
-                ids = products["id"].slice(done, len(vectors))
-                yield _features(revision, space, vectors, shelves).add_column(0, "id", ids)
-                done += len(vectors)
+        revision = self._revision
+        return embed_source(revision, source, out, space, runner or LocalRunner(revision.device, progress), options)
 
-        return write_table(path, parts())
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        space: str = DEFAULT_SPACE,
+        *,
+        progress: Progress = silent,
+        runner: Runner | None = None,
+    ) -> int:
+        """Writes the vectors of the model's own products as a folder of Parquet parts, and returns their number."""
+        from embedder.feature_files import export_catalog
+
+        revision = self._revision
+        return export_catalog(revision, out, space, runner or LocalRunner(revision.device, progress))
 
     def similar(self, **request: Any) -> "pd.DataFrame":
         """The nearest products, as query, rank, id, score, title and group. Takes the arguments of `iter_similar`."""
@@ -160,6 +178,8 @@ class Model:
         """
         from embedder.updating.updates import Orders, update
 
+        if self._snapshot:
+            raise InputError("A model at a URI is a snapshot, and takes no updates. Copy it to a local folder first.")
         done = update(self._revision, Orders(upsert, delete, sync, allow_mass_delete, compact, options), progress)
         self.refresh(prepare=False)
         return done
@@ -199,10 +219,4 @@ def _every_row(revision: Revision, products: "Iterable[str] | Source", options: 
     group, language = (revision.labels.known(part, options.pop(part, None)) for part in ("group", "language"))
     if options:
         raise InputError(f"A list of titles takes group and language, but not {listed(options)}.")
-    return products_from_texts(products, group, language)
-
-
-def _features(revision: Revision, space: str, vectors: np.ndarray, shelves: np.ndarray) -> pa.Table:
-    space_ids = pa.array(revision.space(space).ids).take(shelves)
-    embedding = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-    return pa.table(revision.labels.of(shelves) | {"space_id": space_ids, "embedding": embedding})
+    return products_from_texts(cast(Iterable[str], products), group, language)

@@ -66,10 +66,18 @@ class Revision:
                 # Imported here, so that a look-up by id never pays for torch.
                 from embedder.vectoriser import Vectoriser
 
-                with self.stored.interpreting("weights") as content:
-                    arrays = safetensors.numpy.load(content.to_pybytes())
-                    self._vectoriser = Vectoriser(self.manifest.architecture, arrays, self.device)
+                with self.stored.interpreting("weights"):
+                    self._vectoriser = Vectoriser(self.manifest.architecture, self.arrays(), self.device)
             return self._vectoriser
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        with self.stored.interpreting("weights") as content:
+            return safetensors.numpy.load(content.to_pybytes())
+
+    def products(self, rows: np.ndarray) -> pa.Table:
+        """What the rows' vectors depend on."""
+        given = {"title": self.stock.titles(rows), "language": pa.nulls(len(rows), pa.string())}
+        return pa.table(given | self.labels.of(self.stock.shelves[rows]))
 
     def selection(self, where: Where) -> Selection:
         return self._selections.get(where, lambda: self._selector(where))
@@ -93,6 +101,8 @@ class Revision:
 
     def index_reports(self) -> dict[str, IndexReport]:
         """For the spaces that have been indexed."""
+        if not self.manifest.products:
+            return {}
         others = {name: self.stock.main.derived_index(name).report() for name in self.manifest.spaces}
         return {DEFAULT_SPACE: self.manifest.index} | {name: report for name, report in others.items() if report}
 
@@ -106,7 +116,8 @@ class Revision:
         """Opens what the revision before had open, so that no caller waits for it."""
         if before._vectoriser is not None:
             _ = self.vectoriser
-        for space in before.stock.main.indexes.copy().keys() & self.manifest.spaces.keys():
+        opened = {space for segment in before.stock.segments for space in segment.indexes.copy()}
+        for space in opened & self.manifest.spaces.keys():
             self.indexes(space)
         for space, where in before._searchers.keys():  # noqa: SIM118
             with suppress(InputError):
@@ -120,9 +131,7 @@ class Revision:
             return index
         if segment is self.stock.main:
             log.info(f"Indexing {counted(segment.size, 'product')} in the {space} space. This is done once.")
-        rows = np.arange(start, start + segment.size)
-        given = {"title": self.stock.titles(rows), "language": pa.nulls(len(rows), pa.string())}
-        vectors = self.vectoriser.all(pa.table(given | self.labels.of(segment.shelves)), space, progress).vectors
+        vectors = self.vectoriser.all(self.products(np.arange(start, start + segment.size)), space, progress).vectors
         if segment is self.stock.main:
             return derived.save(*build_index(vectors, self.manifest.index_settings, progress))
         return derived.save(Index.exact(vectors), IndexReport())

@@ -163,6 +163,7 @@ class LoggerSettings:
 @dataclass
 class IndexSettings:
     exact_up_to: Annotated[int, Meta(ge=100)] = 50_000
+    max_products: Annotated[int, Meta(ge=0)] = 10_000_000
     recall: Annotated[float, Meta(gt=0, le=1)] = 0.975
 
 

@@ -1,7 +1,7 @@
 """From products to vectors: a pure function of the trained networks and each product's text, group and language."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -39,6 +39,15 @@ class Embedded(NamedTuple):
     shelves: np.ndarray
     """Given or predicted."""
 
+    @staticmethod
+    def joined(parts: "Iterable[Embedded]", count: int, size: int) -> "Embedded":
+        """Without ever holding the vectors twice."""
+        whole, done = Embedded(np.empty((count, size), np.float32), np.empty(count, np.int32)), 0
+        for part in parts:
+            rows = slice(done, done := done + len(part.vectors))
+            whole.vectors[rows], whole.shelves[rows] = part
+        return whole
+
 
 def part_of(arrays: Mapping[str, np.ndarray], part: str) -> dict[str, np.ndarray]:
     return {name.removeprefix(f"{part}/"): array for name, array in arrays.items() if name.startswith(f"{part}/")}
@@ -67,11 +76,7 @@ class Vectoriser:
 
     def all(self, products: pa.Table, space: str, progress: Progress = silent) -> Embedded:
         size = self._shapes[{"global": "autoencoder", "group": "encoder-0"}.get(space, space)]["size"]
-        whole, done = Embedded(np.empty((len(products), size), np.float32), np.empty(len(products), np.int32)), 0
-        for part in self.stream(products, space, progress):
-            rows = slice(done, done := done + len(part.vectors))
-            whole.vectors[rows], whole.shelves[rows] = part
-        return whole
+        return Embedded.joined(self.stream(products, space, progress), len(products), size)
 
     def stream(self, products: pa.Table, space: str, progress: Progress = silent) -> Iterator[Embedded]:
         """The products' vectors in order, a part at a time."""

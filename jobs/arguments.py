@@ -10,7 +10,7 @@ from embedder.errors import InputError
 
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w.]*=.*", re.DOTALL)
 _SPACES = "global (default), match, multilingual or group"
-_EPILOG = "Trailing key=value words change settings, as in seed=1, device=cpu or recipe=paper."
+_EPILOG = "Trailing key=value words change settings, as in seed=1, device=cpu or runner=ray."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -22,6 +22,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = _parser()
     if not words:
         words = ["--help"]
+    if words[0] == "submit":
+        # What follows -- is another command, whose flags are not this one's.
+        end = words.index("--") if "--" in words else len(words)
+        return parser.parse_args(words[:end], argparse.Namespace(words=words[end + 1 :], overrides=[]))
     arguments, rest = parser.parse_known_args(words)
     if arguments.command == "train":
         # A folder of a partitioned data set, such as day=3, looks like an override but exists.
@@ -50,12 +54,13 @@ def _parser() -> argparse.ArgumentParser:
 
     train = command("train", "train a model on a catalog")
     train.add_argument("catalog", nargs="+", metavar="CATALOG", help="CSV, TSV, xlsx, JSON, Parquet or a Merchant feed")
-    train.add_argument("--out", metavar="MODEL", type=Path, required=True, help="the folder to save the model in")
+    train.add_argument("--out", metavar="MODEL", required=True, help="the folder to save the model in")
     _add_columns(train, ("id", "title", "group", "language")).add_argument(
         "--pair-by", metavar="COL", help="the column that marks one product across languages; trains `multilingual`"
     )
     train.add_argument("--classify", metavar="COL", action="append", help="a column of labels to learn (repeatable)")
     train.add_argument("--regress", metavar="COL", action="append", help="a column of numbers to learn (repeatable)")
+    train.add_argument("--multirun", action="store_true", help="train each of key=a,b into MODEL/0, MODEL/1, ...")
     _add_reading(train)
 
     similar = command("similar", "list the nearest products in the model's catalog")
@@ -64,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     query = similar.add_mutually_exclusive_group(required=True)
     query.add_argument("--id", help="of a product in the catalog")
     query.add_argument("--text", help="a title, or a few words")
-    query.add_argument("--queries", metavar="FILE", type=Path, help="a file of products")
+    query.add_argument("--queries", metavar="FILE", help="a file of products")
     query.add_argument("--all", action="store_true", help="every product in the catalog")
     similar.add_argument("-k", metavar="N", type=int, default=10, help="neighbours per query (default: %(default)s)")
     similar.add_argument("--group", metavar="G", help="the query's group (default: predicted)")
@@ -79,7 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     similar.add_argument("--show", metavar="COL", action="append", default=[], help="add a catalog column (repeatable)")
     output = similar.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    output.add_argument("--out", metavar="FILE", type=Path, help="write .parquet, .csv, .json or .jsonl")
+    output.add_argument("--out", metavar="FILE", help="write .parquet, .csv, .json or .jsonl")
     _add_columns(similar, ("title",)).add_argument(
         "--id-column", metavar="COL", action="append", help="the id column of --queries"
     )
@@ -88,16 +93,21 @@ def _parser() -> argparse.ArgumentParser:
     embed = command("embed", "write a file's products as a Parquet file of vectors")
     _add_model(embed)
     embed.add_argument("--space", metavar="S", default="global", help=_SPACES)
-    embed.add_argument("file", metavar="FILE", type=Path, help="the products")
-    embed.add_argument("--out", metavar="FILE.parquet", type=Path, required=True, help="the file to write")
+    embed.add_argument("file", metavar="FILE", help="the products")
+    embed.add_argument("--out", metavar="OUT", required=True, help="a .parquet file, or a folder for parts")
     _add_columns(embed, ("id", "title", "group", "language"))
     _add_reading(embed, numbers=False)
 
+    export = command("export", "write the vectors of the model's own products as a folder of Parquet parts")
+    _add_model(export)
+    export.add_argument("--out", metavar="DIR", required=True, help="the folder to write, or to replace")
+    export.add_argument("--space", metavar="S", default="global", help=_SPACES)
+
     update = command("update", "add, change and delete products without retraining")
     _add_model(update)
-    files: dict[str, Any] = {"metavar": "FILE", "type": Path, "action": "append"}
+    files: dict[str, Any] = {"metavar": "FILE", "action": "append"}
     update.add_argument("--upsert", **files, help="products to add or change; ids and the changed columns will do")
-    update.add_argument("--delete", **files, help="the ids of products to delete")
+    update.add_argument("--delete", **files, type=Path, help="the ids of products to delete")
     update.add_argument("--sync", **files, help="the whole catalog as it is now (repeat it for several files)")
     update.add_argument("--allow-mass-delete", action="store_true", help="let --sync delete half the products or more")
     update.add_argument("--compact", action="store_true", help="merge all updates into the main index now")
@@ -111,6 +121,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     serve.add_argument("--port", metavar="P", type=int, default=8000, help="default: %(default)s; 0 takes a free one")
 
+    summary = "run a command on a Ray cluster, as a job"
+    usage = "%(prog)s --address URL [--no-wait] -- COMMAND..."
+    submit = commands.add_parser("submit", help=summary, description=summary, usage=usage, allow_abbrev=False)
+    submit.add_argument("--address", metavar="URL", required=True, help="of Ray's dashboard, such as http://head:8265")
+    submit.add_argument("--no-wait", dest="wait", action="store_false", help="print the job's id and return")
+
     info = command("info", "describe a model")
     _add_model(info)
     info.add_argument("--json", action="store_true", help="print the whole manifest as JSON")
@@ -119,7 +135,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", type=Path, help="a folder that `train` wrote")
+    parser.add_argument("model", metavar="MODEL", help="a folder or URI that `train` wrote")
 
 
 def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> argparse._ArgumentGroup:

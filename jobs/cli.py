@@ -16,7 +16,7 @@ def main(words: Sequence[str]) -> int:
         arguments = parse(words)
         from jobs.commands import run_command
 
-        run_command(arguments)
+        status = run_command(arguments)
         sys.stdout.flush()
     except ShelfvecError as error:
         _complain(str(error))
@@ -31,7 +31,7 @@ def main(words: Sequence[str]) -> int:
             return _PIPE_CLOSED
         _complain(f"{error}.")
         return 1
-    return 0
+    return status
 
 
 def _complain(message: str) -> None:

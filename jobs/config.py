@@ -3,41 +3,61 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import product
 from typing import Any, cast
 
 from hydra import compose, initialize_config_module
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from embedder.errors import InputError, quoted, suggestion
-from embedder.settings import RECIPES, Settings, checked
+from embedder.settings import RECIPES, checked
+from jobs.settings import JobSettings
 
-_GROUPS = ("recipe", "logger")
+_GROUPS = ("recipe", "logger", "runner")
 
 
-def compose_settings(overrides: Sequence[str]) -> Settings:
-    known = [*_GROUPS, *_paths(asdict(Settings()))]
+def compose_settings(overrides: Sequence[str]) -> JobSettings:
+    known = [*_GROUPS, *_paths(asdict(JobSettings()))]
     for override in overrides:
         # Hydra would accept "+sede=1" as a new key, and its own advice for "sede=1" is to add the plus.
         if (key := override.partition("=")[0].lstrip("+")) not in known:
             by_ending = [path for path in known if path.endswith(f".{key}")]
             hint = f"Did you mean {' or '.join(by_ending)}?" if by_ending else suggestion(key, known)
             raise InputError(f"There is no setting {quoted(key)}. {hint}")
+    if len(sweep(overrides)) > 1:
+        raise InputError("A setting has several values. Give one, or add --multirun to `train` to try each.")
     store = ConfigStore.instance()
-    store.store("settings", Settings)
+    store.store("settings", JobSettings)
     for name, recipe in RECIPES.items():
         store.store(name, recipe(), group="recipe")
     try:
         with initialize_config_module("conf", version_base="1.3"):
-            return checked(cast(Settings, OmegaConf.to_object(compose("config", list(overrides)))))
+            return checked(cast(JobSettings, OmegaConf.to_object(compose("config", list(overrides)))))
     except MissingConfigException as error:
         group, _, name = (error.missing_cfg_file or "").partition("/")
         raise InputError(f"There is no {group} {quoted(name)}. {suggestion(name, error.options or ())}") from None
     except (HydraException, OmegaConfBaseException) as error:
         cause = " ".join(re.split(r"\n\s*(?:full_key|See http)", str(error.__cause__ or error))[0].split())
         raise InputError(f"Cannot apply {' '.join(overrides)}: {cause}.") from None
+
+
+def sweep(overrides: Sequence[str]) -> list[list[str]]:
+    """Every combination of the values in words such as seed=0,1 or seed=range(0,3)."""
+    try:
+        parsed = OverridesParser.create().parse_overrides(list(overrides))
+        choices = [
+            [f"{one.get_key_element()}={value}" for value in one.sweep_string_iterator()]
+            if one.is_sweep_override()
+            else [word]
+            for word, one in zip(overrides, parsed, strict=True)
+        ]
+    except (HydraException, AssertionError) as error:
+        raise InputError(f"Cannot apply {' '.join(overrides)}: {str(error).splitlines()[0]}.") from None
+    return [list(trial) for trial in product(*choices)]
 
 
 def _paths(settings: dict[str, Any]) -> Iterator[str]:

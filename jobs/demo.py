@@ -2,23 +2,25 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 import embedder
 from embedder.errors import InputError
-from embedder.settings import Settings
 from embedder.tables.writer import write_table
 from jobs.console import Reporter, print_line
 from jobs.generated_catalog import generate_catalog
 from jobs.reports import print_neighbours
+from jobs.runners import runner_for
+from jobs.settings import JobSettings
 
 _PRODUCTS = 6_000
 _QUERIES = ("red ceramic coffee mug", "blue joging trainers", "wireless earbuds")
 _MARKER = ".shelfvec-demo"
 
 
-def run_demo(folder: Path, settings: Settings, reporter: Reporter) -> None:
+def run_demo(folder: Path, settings: JobSettings, reporter: Reporter) -> None:
     if folder.exists() and not (folder / _MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} holds other files, which the demo might overwrite. Choose a new folder with --out.")
     catalog, model_folder, vectors = folder / "catalog.csv", folder / "model", folder / "vectors.parquet"
@@ -27,9 +29,9 @@ def run_demo(folder: Path, settings: Settings, reporter: Reporter) -> None:
     )
     write_table(catalog, [pa.Table.from_pandas(generate_catalog(_PRODUCTS, settings.seed))])
     (folder / _MARKER).touch()
-    model = embedder.train(
-        catalog, model_folder, classify="colour", regress="price", progress=reporter, **vars(settings)
-    )
+    with runner_for(settings.runner, settings.device, reporter) as runner:
+        tasks: dict[str, Any] = settings.for_training() | {"classify": "colour", "regress": "price"}
+        model = embedder.train(catalog, model_folder, progress=reporter, runner=runner, **tasks)
     for query in _QUERIES:
         print_line()
         print_line(f"$ shelfvec similar {shlex.quote(str(model_folder))} --text {shlex.quote(query)} -k 4")

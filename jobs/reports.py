@@ -1,6 +1,8 @@
 """Results as a person reads them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
@@ -30,7 +32,8 @@ def print_info(info: dict[str, Any]) -> None:
     for name, space in info["spaces"].items():
         ids = sorted(set(space["ids"]))
         space_id = ids[0] if len(ids) == 1 else counted(len(ids), "space id")
-        facts[f"{name} space"] = f"{space['size']} dimensions, {space_id}; {_index(info['indexes'].get(name))}"
+        index = _index(info["indexes"].get(name)) if info["products"] else "no index"
+        facts[f"{name} space"] = f"{space['size']} dimensions, {space_id}; {index}"
     if info["recent"] or info["deleted"]:
         facts["not yet merged"] = f"{info['recent']:,} recent and {info['deleted']:,} deleted or replaced products"
     if pairs := training["multilingual"]:
@@ -53,6 +56,25 @@ def print_info(info: dict[str, Any]) -> None:
     print_table(("encoder", "groups", "products", "validation"), rows)
 
 
+def validation_figures(info: dict[str, Any]) -> dict[str, float]:
+    """Each task's figure, averaged over the encoders by their numbers of products, and the later stages'."""
+    training, totals = info["training"], defaultdict[str, list[tuple[float, int]]](list)
+    for encoder in training["encoders"]:
+        for task, metrics in encoder["tasks"].items():
+            if shown := _main_metric(metrics):
+                totals[f"{task.split('/', 1)[-1]} {shown}"].append((metrics[shown], encoder["products"]))
+    figures = {name: fmean(*zip(*pairs, strict=True)) for name, pairs in totals.items()}
+    later = {
+        "router accuracy": training["router_accuracy"],
+        "pairs found": (training["multilingual"] or {}).get("hit_at_1"),
+    }
+    return figures | {name: value for name, value in later.items() if value is not None}
+
+
+def _main_metric(metrics: dict[str, float]) -> str | None:
+    return next((metric for metric in ("accuracy", "r2", "loss") if metric in metrics), None)
+
+
 def _index(report: dict[str, Any] | None) -> str:
     if report is None:
         return "indexed when first searched"
@@ -70,7 +92,7 @@ def _group_names(shelves: list[dict[str, Any]]) -> str:
 def _scores(encoder: dict[str, Any]) -> str:
     def score(task: str, metrics: dict[str, float]) -> str:
         name = task.split("/", 1)[-1]
-        shown = next((metric for metric in ("accuracy", "r2", "loss") if metric in metrics), None)
+        shown = _main_metric(metrics)
         return f"{name} {shown} {metrics[shown]:.2f}" if shown else f"{name} not validated"
 
     return "; ".join(score(task, metrics) for task, metrics in encoder["tasks"].items())

@@ -1,3 +1,5 @@
+import itertools
+import logging
 import os
 import shutil
 
@@ -7,12 +9,14 @@ import torch
 from hypothesis import settings
 
 import embedder
+from embedder.locations import locate
 from embedder.settings import Recipe
 from jobs.generated_catalog import generate_catalog
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 os.environ["WANDB_ERROR_REPORTING"] = "false"
+BUCKETS = itertools.count()
 
 
 def pytest_runtest_setup(item):
@@ -59,7 +63,7 @@ def model_folder(catalog, tmp_path_factory):
 @pytest.fixture
 def folder(model_folder, tmp_path):
     """A copy of the model that a test may change."""
-    return shutil.copytree(model_folder, tmp_path / "model")
+    return shutil.copytree(model_folder, tmp_path / "model", ignore=shutil.ignore_patterns("indexes"))
 
 
 @pytest.fixture(scope="session")
@@ -86,3 +90,38 @@ def markets_folder(markets, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(model_folder):
     return embedder.load(model_folder, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    from moto.server import ThreadedMotoServer
+
+    # Without these, the AWS libraries would look for credentials at a cloud's metadata address.
+    os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_ACCESS_KEY_ID="test", AWS_SECRET_ACCESS_KEY="test")
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def s3(s3_server):
+    """Gives the URI of a path in a new bucket of an S3-compatible server."""
+    bucket, options = f"shop-{next(BUCKETS)}", f"?endpoint_override={s3_server}&scheme=http&region=us-east-1"
+    locate(f"s3://test:secret@{bucket}{options}&allow_bucket_creation=true").files.create_dir(bucket)
+    return lambda path: f"s3://test:secret@{bucket}/{path}{options}"
+
+
+@pytest.fixture
+def shard():
+    """Writes a DataFrame as a folder of Parquet files of uneven sizes, one folder for each group."""
+
+    def write(frame, folder):
+        for group, own in frame.groupby("group"):
+            for number, part in enumerate((own[:7], own[7:])):
+                content = part.drop(columns="group").to_parquet(index=False, row_group_size=50)
+                (locate(folder) / f"group={group}" / f"{number}.parquet").write(content)
+        return folder
+
+    return write

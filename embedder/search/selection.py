@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.caches import Recent
-from embedder.errors import quoted
+from embedder.errors import InputError, quoted
 from embedder.labels import Labels
 from embedder.store.stock import CATALOG_NAME, Stock
 from embedder.tables.cells import as_text
@@ -68,6 +68,8 @@ class Selector:
         if word in parts and header.lookup(name) is None and (word != "language" or self._columns.language):
             own = parts[word]
             return (own[0] if len(own) == 1 and own[0] else word), word
+        if name.isdecimal() and header.lookup(name) is None:
+            raise InputError(f"A filter starts with a column's name, not {name}. For a range, give two filters.")
         name = header.find(name)
         return name, next((part for part, names in parts.items() if names == (name,)), None)
 

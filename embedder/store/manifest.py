@@ -77,6 +77,7 @@ class Manifest:
 
     created: str
     products: int
+    """0 if the catalog was too large to index, and the model holds only its networks."""
     columns: Columns
     settings: dict[str, Any]
     architecture: Architecture

@@ -12,7 +12,8 @@ from embedder.errors import InputError, ModelError
 from embedder.store.manifest import Manifest, StoredFile, damaged, decode_manifest
 
 MANIFEST = "manifest.json"
-FILES, INDEXES = "files", "indexes"
+MARKER = ".shelfvec"
+FILES, INDEXES, WORK, LOGS = "files", "indexes", "work", "logs"
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedder.errors import InputError
 from embedder.store.reading import StoredModel
 from embedder.store.segment import COLUMNS, MAIN, PRODUCTS, RECENT, Segment
 from embedder.tables.cells import whole
@@ -22,15 +23,23 @@ class Stock:
         """A segment in `reusable` that has the same files is used instead, with all that it has opened."""
         self._stored, manifest = stored, stored.manifest
         sizes = {MAIN: manifest.products - manifest.recent + manifest.deleted, RECENT: manifest.recent}
-        fresh = [Segment(stored, name, size) for name, size in sizes.items() if size]
+        fresh = [Segment(stored, name, size) for name, size in sizes.items() if name + PRODUCTS in manifest.files]
         self.segments = [next((old for old in reusable if old.files == new.files), new) for new in fresh]
-        self.main = self.segments[0]
         self._starts = np.cumsum([0, *(segment.size for segment in self.segments)]).tolist()
+
+    @property
+    def main(self) -> Segment:
+        if not self.segments:
+            raise InputError(
+                "This model can only embed: its catalog was over index.max_products, so it holds no products. "
+                "Use `shelfvec embed`, or train it with a higher limit."
+            )
+        return self.segments[0]
 
     @cached_property
     def live(self) -> np.ndarray:
         """Whether each row is still a product."""
-        live = np.ones(self._starts[-1], bool)
+        live = np.ones(self.main.size + self._stored.manifest.recent, bool)
         if deleted := self._stored.manifest.deleted:
             with self._stored.interpreting(DELETED) as content:
                 rows = pa.ipc.open_file(content).read_all()["row"]

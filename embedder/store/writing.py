@@ -8,22 +8,20 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from embedder.errors import ModelError
-from embedder.files import DRAFT_SUFFIX, replacing
+from embedder.files import DRAFT_SUFFIX, LEFT_BY_FILE_BROWSERS, replacing
 from embedder.store.contents import store_file
 from embedder.store.derived import remove_stale_indexes
 from embedder.store.manifest import FILE_NAME, FORMAT, Manifest, StoredFile, encode_manifest
-from embedder.store.reading import FILES, MANIFEST, read_manifest
+from embedder.store.reading import FILES, LOGS, MANIFEST, MARKER, WORK, read_manifest
 
-_MARKER = ".shelfvec"
 _LOCK = ".shelfvec.lock"
-_LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 class ModelWriter:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.work_folder = folder / "work"
-        self.log_folder = folder / "logs"
+        self.work_folder = folder / WORK
+        self.log_folder = folder / LOGS
         self.files: dict[str, StoredFile] = {}
 
     def add(self, role: str, suffix: str, write: Callable[[Path], object]) -> None:
@@ -47,9 +45,9 @@ class ModelWriter:
 
 def check_destination(folder: Path) -> None:
     """Refuses anything but a new or empty folder, or one that shelfvec wrote."""
-    if not folder.exists() or (folder / _MARKER).is_file():
+    if not folder.exists() or (folder / MARKER).is_file():
         return
-    if folder.is_dir() and {path.name for path in folder.iterdir()} <= _LEFT_BY_FILE_BROWSERS:
+    if folder.is_dir() and {path.name for path in folder.iterdir()} <= LEFT_BY_FILE_BROWSERS:
         return
     # A copy made without hidden files is still a model.
     if (folder / MANIFEST).is_file() and f'"format": "{FORMAT}"'.encode() in (folder / MANIFEST).read_bytes()[:100]:
@@ -65,7 +63,7 @@ def writing(folder: Path) -> Iterator[ModelWriter]:
     writer = ModelWriter(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / _MARKER).touch()
+        (folder / MARKER).touch()
         with FileLock(folder / _LOCK, blocking=False):
             (folder / FILES).mkdir(exist_ok=True)
             yield writer

@@ -18,7 +18,7 @@ from embedder.tables.numbers import Numbers, parse_number, parse_numbers
 from embedder.tables.table import Table
 
 _COMPARISONS = dict(zip(ORDERINGS, (operator.lt, operator.le, operator.gt, operator.ge), strict=True))
-_ISO_DATE = r"^[0-9]{4}-[0-9]{2}(-[0-9]{2}([T ][0-9:.]+.*)?)?$"
+_ISO_DATE = r"^[0-9]{4}-(0[1-9]|1[0-2])(-([0-2][0-9]|3[01])([T ][0-9:.]+.*)?)?$"
 # Leading zeros, or more digits than a float holds, mark a code and no quantity.
 _CODE = r"^0[0-9]|[0-9]{16}"
 
@@ -69,6 +69,13 @@ class ColumnFilter:
         return label_keys(self._texts.dictionary)
 
     @cached_property
+    def _dates(self) -> pa.Array:
+        """Null where a text is no date."""
+        texts = self._texts.dictionary
+        spaced = pc.replace_substring(texts, "T", " ", max_replacements=1)
+        return pc.if_else(pc.match_substring_regex(texts, _ISO_DATE), spaced, None)
+
+    @cached_property
     def _numbers(self) -> Numbers:
         return parse_numbers(self._table, self._name, self._decimal, either_mark=True)
 
@@ -84,7 +91,9 @@ class ColumnFilter:
         wanted = label_keys(as_prose(pa.array(values, pa.large_string())))
         passed = self._by_cell(pc.is_in(self._keys, wanted))
         for value in values:
-            if parse_number(value) and not re.search(_CODE, value):
+            if re.match(_ISO_DATE, value):
+                passed |= self._by_cell(pc.starts_with(self._dates, value.replace("T", " ", 1)))
+            elif parse_number(value) and not re.search(_CODE, value):
                 with suppress(InputError):
                     is_code = self._by_cell(pc.match_substring_regex(self._texts.dictionary, _CODE))
                     passed |= self._compared(operator.eq, value) & ~is_code
@@ -97,16 +106,15 @@ class ColumnFilter:
     def _ordered(self, sign: str, value: str) -> np.ndarray:
         if not re.match(_ISO_DATE, value):
             return self._compared(_COMPARISONS[sign], value)
-        dates = self._texts.dictionary
-        is_date = mask(pc.match_substring_regex(dates, _ISO_DATE))
-        if not self._by_cell(pa.array(is_date)).sum() >= (self._codes >= 0).sum() / 2:
+        dates = self._dates
+        if self._by_cell(dates.is_valid()).sum() < (self._codes >= 0).sum() / 2:
             raise InputError(
                 f"Column {quoted(self._name)} holds no dates written as 2026-01-31, but {self.examples()}."
             )
         # Cut to the value's length, so that <=2026-01-31 takes in all of that day.
-        cut = pc.utf8_slice_codeunits(pc.replace_substring(dates, "T", " ", max_replacements=1), 0, len(value))
+        cut = pc.utf8_slice_codeunits(dates, 0, len(value))
         compare = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}[sign]
-        return self._by_cell(pc.and_(compare(cut, value.replace("T", " ", 1)), is_date))
+        return self._by_cell(compare(cut, value.replace("T", " ", 1)))
 
     def _compared(self, compare: Callable[[np.ndarray, float], np.ndarray], value: str) -> np.ndarray:
         if (parsed := parse_number(value)) is None:

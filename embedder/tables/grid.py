@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from embedder.errors import InputError, counted
+from embedder.errors import EmptyFileError, InputError, counted
 from embedder.tables import limits
 from embedder.tables.cells import name_key, typed_array
 from embedder.tables.table import Expected, Table, distinct_names, stacked
@@ -58,7 +58,7 @@ def table_from_rows(
     rows = with_content(rows)
     head = list(islice(rows, HEAD_ROWS))
     if not head:
-        raise InputError(f"{name} is empty. Give a file with one product a row.")
+        raise EmptyFileError(f"{name} is empty. Give a file with one product a row.")
     start, has_header = _locate_header(head, expected, header)
     if start:
         log.info(f"{name}: skipped {counted(start, 'row')} above the table, which starts at row {head[start][0]}.")

@@ -6,10 +6,11 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from io import BytesIO
-from pathlib import Path, PurePath
+from pathlib import PurePath, PurePosixPath
 from typing import NamedTuple
 
 from embedder.errors import InputError, listed
+from embedder.locations import Location, explaining
 from embedder.tables import limits
 
 _GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
@@ -25,21 +26,22 @@ class Member(NamedTuple):
     """Within its folder or archive."""
 
 
-def unpack(path: Path) -> Iterator[Member]:
+def unpack(place: Location) -> Iterator[Member]:
     """One file, or the parts of one Parquet table. A workbook is a zip too, but stays packed."""
-    try:
-        if not path.is_dir():
-            content = path.read_bytes()
-            yield from _unwrapped(Member(content, str(path), PurePath(path.name)), len(content), limits.WRAPPINGS)
-            return
-        inside = (part.relative_to(path) for part in sorted(path.rglob("*")) if part.is_file())
-        parts = [part for part in inside if _is_data(part) and part.suffix.lower() in (".parquet", ".pq", "")]
-        if not parts:
-            raise InputError(f"{path} is a folder with no Parquet files. Name the catalog's files themselves.")
-        for part in parts:
-            yield Member((path / part).read_bytes(), str(path / part), part.with_suffix(".parquet"))
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}. Check the path.") from None
+    with explaining("read", place):
+        if place.is_folder():
+            for part in parquet_parts(place):
+                yield Member((place / part).read(), str(place / part), part.with_suffix(".parquet"))
+        else:
+            content, name = place.read(), PurePath(PurePath(place.name).name)
+            yield from _unwrapped(Member(content, place.name, name), len(content), limits.WRAPPINGS)
+
+
+def parquet_parts(folder: Location) -> list[PurePosixPath]:
+    parts = [part for part in folder.contents() if _is_data(part) and part.suffix.lower() in (".parquet", ".pq", "")]
+    if not parts:
+        raise InputError(f"{folder} is a folder with no Parquet files. Name the catalog's files themselves.")
+    return parts
 
 
 def _unwrapped(member: Member, packed: int, wrappings: int) -> list[Member]:

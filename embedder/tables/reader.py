@@ -3,13 +3,13 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.errors import InputError
+from embedder.locations import locate
 from embedder.tables import limits
 from embedder.tables.cells import is_text
 from embedder.tables.decoding import decoded
@@ -24,14 +24,16 @@ from embedder.tables.table import Expected, ReadOptions, Table, distinct_names, 
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | pa.Table"
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | pa.Table | Table"
 
 _PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
 
 
 def read_table(source: Source, expected: Expected, options: ReadOptions) -> Table:
-    if isinstance(source, str | os.PathLike):
-        table = stacked([_read_member(member, expected, options) for member in unpack(Path(source).expanduser())])
+    if isinstance(source, Table):
+        table = source
+    elif isinstance(source, str | os.PathLike):
+        table = stacked([_read_member(member, expected, options) for member in unpack(locate(source))])
     elif isinstance(source, pa.Table):
         table = Table.numbered(source.rename_columns(distinct_names(source.column_names)), "the table")
     elif hasattr(source, "iloc"):
@@ -39,10 +41,10 @@ def read_table(source: Source, expected: Expected, options: ReadOptions) -> Tabl
     else:
         raise InputError(f"Give a path, a pandas DataFrame or an Arrow table, not a {type(source).__name__}.")
     _check_cell_sizes(table)
-    return _with_nested_columns(table, expected)
+    return with_nested_columns(table, expected)
 
 
-def _with_nested_columns(table: Table, expected: Expected) -> Table:
+def with_nested_columns(table: Table, expected: Expected) -> Table:
     """Adds each struct field that is asked for as `details.colour`."""
     data = table.data
     for name in expected.named:

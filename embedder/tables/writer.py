@@ -59,7 +59,16 @@ def write_table(path: Path, parts: Iterable[pa.Table]) -> int:
     return rows
 
 
-def _arrow_writer(path: Path, suffix: str, schema: pa.Schema) -> pq.ParquetWriter | pyarrow.csv.CSVWriter:
+def parquet_bytes(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with _arrow_writer(sink, ".parquet", table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def _arrow_writer(
+    path: Path | pa.NativeFile, suffix: str, schema: pa.Schema
+) -> pq.ParquetWriter | pyarrow.csv.CSVWriter:
     if suffix == ".csv":
         return pyarrow.csv.CSVWriter(path, schema)
     # Vectors neither repeat nor compress, and trying would take longer than computing them.

@@ -83,13 +83,13 @@ class BridgingModule(StageModule):
         self.settings = job.settings.multilingual
         super().__init__(job, self.settings.schedule, len(products))
         self.sample = sample
-        self.products = shuffled_batches(products, self.schedule.batch_size, job.random())
+        self.products = shuffled_batches(job.team.share(products), self.schedule.batch_size, job.random())
         self.bridge = Bridge(shape)
         self.decoders = nn.Parameter(self.bridge.blocks.detach().mT.contiguous())
 
     def batch(self, step: int) -> Listings:
         """Three equal parts: listings, their translations, and listings that need have none."""
-        random = self.job.random(1, step)
+        random = self.job.random(1, step, *range(self.job.team.rank))
         pairs = self.sample.draw_pairs(next(self.products), random)
         rows = np.append(pairs, random.integers(len(self.sample.titles), size=pairs.shape[1]))
         titles = self.sample.titles.take(rows).thinned(self.settings.word_dropout, random)

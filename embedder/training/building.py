@@ -8,36 +8,46 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import faiss
 import numpy as np
 import pyarrow as pa
 import safetensors.numpy
 
+import embedder
 from embedder.devices import choose_device
 from embedder.errors import TrainingError, counted
+from embedder.features import Embedder
+from embedder.locations import Location, is_uri, locate
 from embedder.model import Model, load
 from embedder.progress import Progress, silent
+from embedder.revision import Revision
+from embedder.runner import LocalRunner, Runner
 from embedder.search.tuning import build_index
 from embedder.settings import IndexSettings, LoggerSettings, Recipe, Settings, checked, named_recipe
 from embedder.shelves import UNKNOWN, ShelfFinder
 from embedder.spaces import DEFAULT_SPACE
-from embedder.store.manifest import Manifest
+from embedder.store.manifest import IndexReport, Manifest
+from embedder.store.reading import WORK, StoredModel
 from embedder.store.segment import MAIN, write_segment
+from embedder.store.snapshots import claim, upload
 from embedder.store.writing import check_destination, writing
-from embedder.tables.catalog import read_catalog
+from embedder.tables.catalog import Catalog, read_catalog
 from embedder.tables.columns import Columns, Names
 from embedder.tables.reader import Source
+from embedder.tables.shards import shards_of
 from embedder.tables.table import ReadOptions
 from embedder.training.jobs import Run
 from embedder.training.loggers import check_installed
 from embedder.training.pipeline import Networks, train_networks
-from embedder.training.runner import LocalRunner, Runner
-from embedder.vectoriser import Embedded, Vectoriser
+from embedder.training.sampling import sample_catalog
+from embedder.vectoriser import Embedded
 
 log = logging.getLogger(__name__)
 
-_LIBRARIES = ("shelfvec", "torch", "lightning", "numpy", "pyarrow", "regex")
+_LIBRARIES = ("torch", "lightning", "numpy", "pyarrow", "regex")
 
 
 def train(
@@ -60,7 +70,7 @@ def train(
     runner: Runner | None = None,
     **reading: object,
 ) -> Model:
-    """Trains a model on a DataFrame, a file or a list of them, and saves it in the folder `out`.
+    """Trains a model on a DataFrame, a file or a list of them, and saves it in the folder `out`. Any path may be a URI.
 
     Columns with the usual names need not be named. Beside the text and the group, only the `classify` and
     `regress` columns are learned. `reading` takes the fields of `ReadOptions`, such as `encoding`.
@@ -68,54 +78,102 @@ def train(
     recipe = named_recipe(recipe) if isinstance(recipe, str) else recipe
     logger = LoggerSettings(logger) if isinstance(logger, str) else logger
     settings = checked(Settings(seed, device, recipe, index or IndexSettings(), logger))
-    folder = Path(out).expanduser()
-    choose_device(settings.device)
+    if runner is None:
+        choose_device(settings.device)
     check_installed(settings.logger)
-    check_destination(folder)
     request = Columns.of(
         id=id, title=title, group=group, language=language, pair_by=pair_by, classify=classify, regress=regress
     )
-    sources = catalog if isinstance(catalog, list | tuple) else [catalog]
-    progress("reading", 0, 1)
-    options = ReadOptions.of(reading)
-    read = read_catalog(sources, request, options)
-    progress("reading", 1, 1)
+    sources, options = catalog if isinstance(catalog, list | tuple) else [catalog], ReadOptions.of(reading)
+    # On a cluster, the device is the workers'. This machine may have none.
+    own_device, runner = settings.device if runner is None else "auto", runner or LocalRunner(settings.device, progress)
+    if not is_uri(out):
+        check_destination(folder := Path(out).expanduser())
+        _build(_read(sources, request, options, settings, runner, progress), folder, None, settings, runner, progress)
+        return load(folder, device=own_device)
+    claim(place := locate(out))
+    read, scratch = _read(sources, request, options, settings, runner, progress), TemporaryDirectory(prefix="shelfvec-")
+    try:
+        _build(read, Path(scratch.name), place / WORK, settings, runner, progress)
+        upload(Path(scratch.name), place)
+    except BaseException:
+        scratch.cleanup()
+        raise
+    return Model(Revision(StoredModel(Path(scratch.name)), own_device), scratch)
 
+
+class _Read(NamedTuple):
+    catalog: Catalog
+    is_indexed: bool
+    decimal: str | None
+
+
+def _read(
+    sources: Sequence[Source],
+    request: Columns,
+    options: ReadOptions,
+    settings: Settings,
+    runner: Runner,
+    progress: Progress,
+) -> _Read:
+    """An index needs every product in one process. A catalog that gets none is only sampled, where it is Parquet."""
+    most, shards = settings.index.max_products, shards_of(sources)
+    size = shards[-1].before + len(shards[-1].rows) if shards else 0
+    if shards and size > most:
+        sources = [sample_catalog(shards, request, settings.recipe.encoder, settings.seed, runner)]
+    progress("reading", 0, 1)
+    catalog = read_catalog(sources, request, options)
+    progress("reading", 1, 1)
+    is_indexed = (size or len(catalog.products)) <= most
+    if not is_indexed:
+        log.warning(f"The catalog is over index.max_products ({most:,}), so the model will embed, but not search.")
+    return _Read(catalog, is_indexed, options.decimal)
+
+
+def _build(
+    read: _Read, folder: Path, mirror: Location | None, settings: Settings, runner: Runner, progress: Progress
+) -> None:
+    catalog, started = read.catalog, datetime.now(UTC)
+    name = started.strftime("%Y%m%d-%H%M%S-%f")[:-3]
     with writing(folder) as writer:
         writer.work_folder.mkdir(exist_ok=True)
-        started = datetime.now(UTC)
-        name = started.strftime("%Y%m%d-%H%M%S-%f")[:-3]
-        run = Run(name, settings.seed, settings.device, settings.logger, writer.work_folder, writer.log_folder / name)
-        networks = train_networks(read, settings.recipe, run, runner or LocalRunner(progress))
-        vectors, shelves = _embed_catalog(read.products, networks, settings.device, progress)
-        built, report = build_index(vectors, settings.index, progress)
-        del vectors
+        run = Run(
+            name, settings.seed, settings.device, settings.logger, writer.work_folder, writer.log_folder / name, mirror
+        )
+        networks, report = train_networks(catalog, settings.recipe, run, runner), IndexReport()
         writer.add("weights", ".safetensors", lambda path: path.write_bytes(safetensors.numpy.save(networks.arrays)))
-        write_segment(writer, MAIN, read.products.append_column("shelf", pa.array(shelves)), read.originals, built)
-        del built
+        if read.is_indexed:
+            vectors, shelves = _embed_catalog(catalog.products, networks, runner)
+            index, report = build_index(vectors, settings.index, progress)
+            del vectors
+            write_segment(
+                writer, MAIN, catalog.products.append_column("shelf", pa.array(shelves)), catalog.originals, index
+            )
+            del index
+        libraries = {"shelfvec": embedder.__version__, "faiss": faiss.__version__}
         writer.publish(
             Manifest(
                 created=started.isoformat(timespec="seconds"),
-                products=len(read.products),
-                columns=read.columns,
+                products=len(catalog.products) * read.is_indexed,
+                columns=catalog.columns,
                 settings=asdict(settings),
                 architecture=networks.architecture,
                 spaces=networks.spaces,
                 training=networks.report,
-                libraries={library: version(library) for library in _LIBRARIES} | {"faiss": faiss.__version__},
+                libraries=libraries | {library: version(library) for library in _LIBRARIES},
                 files=writer.files,
                 index=report,
-                decimal=options.decimal,
+                decimal=read.decimal,
             )
         )
         shutil.rmtree(writer.work_folder, ignore_errors=True)
-        return load(folder, device=settings.device)
 
 
-def _embed_catalog(products: pa.Table, networks: Networks, device: str, progress: Progress) -> Embedded:
+def _embed_catalog(products: pa.Table, networks: Networks, runner: Runner) -> Embedded:
     if routed := int(np.sum(ShelfFinder(networks.architecture.shelves).given(products) == UNKNOWN)):
         log.info(f"Predicting the missing group or language of {counted(routed, 'product')}.")
-    embedded = Vectoriser(networks.architecture, networks.arrays, device).all(products, DEFAULT_SPACE, progress)
+    parts = Embedder(networks.architecture, networks.arrays, DEFAULT_SPACE).stream(products, runner)
+    embedded = Embedded.joined(parts, len(products), networks.spaces[DEFAULT_SPACE].size)
     if not np.isfinite(embedded.vectors.sum()):
         raise TrainingError("Training gave vectors that are not finite. Lower the learning rates and train again.")
     return embedded

@@ -40,7 +40,7 @@ class EncoderModule(StageModule):
         joint = settings.tasks.sampling == "joint"
         self.rows = [
             shuffled_batches(
-                rows if joint else rows[task.labelled[rows]],
+                job.team.share(rows if joint else rows[task.labelled[rows]]),
                 self.schedule.batch_size,
                 job.random(0, number),
                 corpus.titles.lengths,

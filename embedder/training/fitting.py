@@ -38,7 +38,7 @@ class StageModule(LightningModule):
         super().__init__()
         self.job = job
         self.schedule = schedule
-        self.steps = schedule.steps(products)
+        self.steps = schedule.steps(products // job.team.size)
 
     def batch(self, step: int) -> Any:
         raise NotImplementedError
@@ -87,15 +87,17 @@ def fit(module: StageModule, progress: Progress, validation: Sequence[Any] = (),
     callbacks: list[Callback] = [_ReportProgress(progress, job.name)]
     if validation:
         callbacks += [best, EarlyStopping(VALIDATION_LOSS, patience=patience, check_on_train_epoch_end=False)]
+    # Without that plugin, Lightning would take a surrounding SLURM or MPI job for its own cluster.
+    alone: dict[str, Any] = {
+        "devices": [device.index] if device.type == "cuda" else 1,
+        "plugins": [LightningEnvironment()],
+    }
     with _contained(), half_the_threads(), logger_for(job) as logger:
         if logger:
             logger.log_hyperparams(asdict(job.settings))
         trainer = Trainer(
             accelerator=device.type,
-            devices=[device.index] if device.type == "cuda" else 1,
             precision="bf16-mixed" if has_fast_bfloat16(device) else "32-true",
-            # Or Lightning would take a surrounding SLURM or MPI job for its own cluster.
-            plugins=[LightningEnvironment()],
             max_steps=module.steps,
             val_check_interval=max(1, module.steps // _VALIDATIONS),
             check_val_every_n_epoch=None,
@@ -107,6 +109,7 @@ def fit(module: StageModule, progress: Progress, validation: Sequence[Any] = (),
             enable_checkpointing=False,
             enable_progress_bar=False,
             enable_model_summary=False,
+            **(job.team.trainer_options or alone),
         )
         trainer.fit(module, map(module.batch, range(module.steps)), _Replay(validation) if validation else None)
     progress(job.name, module.steps, module.steps)

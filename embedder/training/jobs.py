@@ -4,11 +4,10 @@ Each file is named by a hash of what determines it. So a job can run anywhere, a
 """
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -17,7 +16,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import safetensors.numpy
 
+import embedder
 from embedder.files import replacing
+from embedder.locations import Location, locate
+from embedder.progress import Progress
 from embedder.settings import LoggerSettings
 from embedder.text.word_vectors import WordVectors
 
@@ -28,9 +30,8 @@ class Result(NamedTuple):
     arrays: dict[str, np.ndarray]
     facts: dict[str, Any]
 
-    def write(self, path: Path) -> None:
-        with replacing(path) as draft:
-            draft.write_bytes(safetensors.numpy.save(self.arrays, {"facts": json.dumps(self.facts)}))
+    def to_bytes(self) -> bytes:
+        return safetensors.numpy.save(self.arrays, {"facts": json.dumps(self.facts)})
 
     @staticmethod
     def read(path: Path) -> "Result":
@@ -48,6 +49,8 @@ class Run:
     logger: LoggerSettings
     work_folder: Path
     log_folder: Path
+    mirror: Location | None = None
+    """Where results are also kept, if the work folder will not outlast the process."""
 
     def put(self, table: pa.Table) -> Path:
         sink = pa.BufferOutputStream()
@@ -60,18 +63,44 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Team:
+    """The processes that train one network together. Each has its own rows, and all take the same steps."""
+
+    rank: int = 0
+    size: int = 1
+    trainer_options: Mapping[str, Any] = field(default_factory=dict)
+
+    def share(self, rows: np.ndarray) -> np.ndarray:
+        return rows[self.rank :: self.size] if len(rows) >= self.size else rows
+
+
+@dataclass(frozen=True)
 class Job(Generic[StageSettings]):
     name: str
+    stage: Callable[["Job", Progress], Result]
     run: Run
     settings: StageSettings
     inputs: Mapping[str, Path]
+    divisible_products: int = 0
+    """The size of its sample, if a team can share the work."""
+    team: Team = field(default_factory=Team)
 
     @cached_property
     def output(self) -> Path:
         settings: Any = self.settings
         inputs = {role: path.name for role, path in self.inputs.items()}
-        recipe = json.dumps([version("shelfvec"), self.run.seed, asdict(settings), inputs], sort_keys=True)
+        recipe = json.dumps([embedder.__version__, self.run.seed, asdict(settings), inputs], sort_keys=True)
         return self.run.work_folder / f"{self.name}-{sha256(recipe.encode()).hexdigest()[:24]}.safetensors"
+
+    def is_done(self) -> bool:
+        if not self.output.exists() and self.run.mirror and (kept := self.run.mirror / self.output.name).exists():
+            locate(self.output).write(kept.read())
+        return self.output.exists()
+
+    def save(self, result: bytes) -> None:
+        locate(self.output).write(result)
+        if self.run.mirror:
+            (self.run.mirror / self.output.name).write(result)
 
     def sample(self) -> pa.Table:
         return pq.read_table(self.inputs["sample"])

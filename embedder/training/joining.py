@@ -46,7 +46,7 @@ class JoiningModule(StageModule):
         self.corpus, self.group_vectors = corpus, vectors
         self.word_means = corpus.take(np.arange(len(vectors))).word_mean(corpus.table)
         self.each = max(1, self.schedule.batch_size // len(rows))
-        self.rows = [shuffled_batches(own, self.each, job.random(0, n)) for n, own in enumerate(rows)]
+        self.rows = [shuffled_batches(job.team.share(own), self.each, job.random(0, n)) for n, own in enumerate(rows)]
         group_size, word_size = vectors.shape[1], corpus.table.shape[1]
         self.network = Autoencoder(
             AutoencoderShape(

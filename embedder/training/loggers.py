@@ -19,7 +19,9 @@ def check_installed(settings: LoggerSettings) -> None:
 @contextmanager
 def logger_for(job: Job) -> Iterator[Logger | None]:
     run, settings = job.run, job.run.logger
-    if settings.kind == "wandb":
+    if job.team.rank or settings.kind == "none":
+        yield None
+    elif settings.kind == "wandb":
         import wandb
 
         run.log_folder.mkdir(parents=True, exist_ok=True)
@@ -35,7 +37,5 @@ def logger_for(job: Job) -> Iterator[Logger | None]:
         )
         with session:
             yield WandbLogger(experiment=session)
-    elif settings.kind == "csv":
-        yield CSVLogger(run.log_folder, name=None, version=job.name, flush_logs_every_n_steps=1_000)
     else:
-        yield None
+        yield CSVLogger(run.log_folder, name=None, version=job.name, flush_logs_every_n_steps=1_000)

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.errors import quoted
+from embedder.runner import Runner
 from embedder.settings import Recipe
 from embedder.shelves import UNKNOWN, Shelf, ShelfFinder, languages_of, plan_shelves, with_default_group
 from embedder.spaces import describe_spaces
@@ -22,7 +24,6 @@ from embedder.training.joining import JoiningSettings, train_autoencoder
 from embedder.training.matching import count_terms
 from embedder.training.pairs import Pairs, check_learned, find_pairs
 from embedder.training.routing import RoutingSettings, train_router
-from embedder.training.runner import Runner
 from embedder.training.words import train_words
 
 log = logging.getLogger(__name__)
@@ -47,34 +48,33 @@ def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -
     def sample(rows: np.ndarray, most: int, *columns: str) -> pa.Table:
         return table.select(["title", *columns]).take(capped(rows, most, np.random.default_rng(run.seed)))
 
-    everything = sample(np.arange(len(table)), recipe.words.max_products)
-    words = Job("words", run, recipe.words, {"sample": run.put(everything)})
-    runner.fit(train_words, words)
+    def job(
+        name: str, stage: Callable, settings: object, drawn: pa.Table, *earlier: Job, divisible: bool = False
+    ) -> Job:
+        inputs = {done.name: done.output for done in earlier} | {"sample": run.put(drawn)}
+        return Job(name, stage, run, settings, inputs, len(drawn) if divisible else 0)
 
-    def job(name: str, settings: object, drawn: pa.Table, *earlier: Job) -> Job:
-        inputs = {done.name: done.output for done in (words, *earlier)}
-        return Job(name, run, settings, inputs | {"sample": run.put(drawn)})
+    everything = np.arange(len(table))
+    words = job("words", train_words, recipe.words, sample(everything, recipe.words.max_products))
+    terms = job("match", count_terms, recipe.match, sample(everything, recipe.match.max_products))
+    runner.map([words, terms])
 
+    samples = (sample(rows, recipe.encoder.max_products, "shelf", *catalog.targets) for rows in members)
     encoders = [
-        job(f"encoder-{n}", recipe.encoder, sample(rows, recipe.encoder.max_products, "shelf", *catalog.targets))
-        for n, rows in enumerate(members)
+        job(f"encoder-{n}", train_encoder, recipe.encoder, drawn, words, divisible=True)
+        for n, drawn in enumerate(samples)
     ]
-    runner.map(train_encoder, encoders)
+    runner.map(encoders)
 
     each = max(1, recipe.autoencoder.max_products // len(members))
     balanced = pa.concat_tables(sample(rows, each, "encoder") for rows in members)
-    joining = job("autoencoder", JoiningSettings(recipe.autoencoder, len(members), len(shelves)), balanced, *encoders)
-    runner.fit(train_autoencoder, joining)
-    jobs = [words, *encoders, joining]
-
+    joining = JoiningSettings(recipe.autoencoder, len(members), len(shelves))
+    last = [job("autoencoder", train_autoencoder, joining, balanced, words, *encoders, divisible=True)]
     if len(shelves) > 1:
         shelved = sample(np.flatnonzero(shelf_of != UNKNOWN), recipe.router.max_products, "shelf")
-        jobs.append(job("router", RoutingSettings(recipe.router, len(shelves)), shelved))
-        runner.fit(train_router, jobs[-1])
-
-    titles = sample(np.arange(len(table)), recipe.match.max_products)
-    jobs.append(Job("match", run, recipe.match, {"sample": run.put(titles)}))
-    runner.fit(count_terms, jobs[-1])
+        last.append(job("router", train_router, RoutingSettings(recipe.router, len(shelves)), shelved, words))
+    runner.map(last)
+    jobs = [words, *encoders, *last, terms]
     results = {done.name: Result.read(done.output) for done in jobs}
 
     def architecture_so_far() -> Architecture:
@@ -84,8 +84,8 @@ def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -
     if pairs:
         drawn = pairs.sample(catalog.products, recipe.multilingual.max_products, np.random.default_rng(run.seed))
         settings = BridgingSettings(recipe.multilingual, architecture_so_far(), pairs.families)
-        bridging = job("multilingual", settings, drawn, *jobs)
-        runner.fit(train_bridge, bridging)
+        bridging = job("multilingual", train_bridge, settings, drawn, *jobs, divisible=True)
+        runner.fit(bridging)
         results[bridging.name] = Result.read(bridging.output)
         pairs_report = PairsReport(pairs.count, **results[bridging.name].facts["report"])
         check_learned(pairs_report, catalog.columns.pair_by[0])

@@ -13,9 +13,9 @@ from embedder.revision import Revision
 from embedder.search.index import NO_ROW
 from embedder.search.neighbours import vectors_of
 from embedder.spaces import DEFAULT_SPACE
-from embedder.tables.cells import as_text, label_keys, map_distinct, mask, name_key, storable, whole
+from embedder.tables.cells import as_text, label_keys, whole
 from embedder.tables.products import describe
-from embedder.tables.table import FIELDS, Table
+from embedder.tables.table import Table
 from embedder.updating.conforming import conformed, same
 from embedder.updating.listings import Listings
 
@@ -46,11 +46,10 @@ def new_rows(revision: Revision, listings: Listings, decimal: str | None) -> New
 
     given, differs = {}, ~is_held
     for name in table.data.column_names:
-        if name != FIELDS:
-            cells = conformed(table, name, types[name], decimal) if name in types else whole(storable(table.data[name]))
-            cells, counts = cells.take(sources), _counts(revision, listings, name)[sources] | ~is_held
-            differs = differs | (counts & ~same(cells, old_cells(name, cells.type, replaced)))
-            given[name] = cells, counts
+        is_id = name in revision.manifest.columns.id
+        cells = conformed(table, name, types.get(name), decimal, is_id).take(sources)
+        counts = ~is_held | (listings.given[name][sources] & ~same(cells, old_cells(name, cells.type, replaced)))
+        given[name], differs = (cells, counts), differs | counts
     if (added := [name for name in given if name not in types]) and differs.any():
         log.warning(f"{table.name} adds {counted(len(added), 'column')} to the catalog: {listed(added)}.")
 
@@ -67,35 +66,14 @@ def new_rows(revision: Revision, listings: Listings, decimal: str | None) -> New
 
 def _targets(listings: Listings) -> tuple[np.ndarray, np.ndarray]:
     """For each product to look at: its listing, and its present row or NO_ROW."""
-    table, ids, titled, held = listings
-    if len(unclear := np.flatnonzero(titled & (held.lengths > 1))):
-        raise InputError(
-            f"{table.place(int(unclear[0]))}: product {quoted(ids[unclear[0]])} is listed in several languages, "
-            "so a title for it needs its language. Add that column, or fill it in."
-        )
+    table, ids, _, titled, held = listings
     if len(unknown := np.flatnonzero(~titled & (held.lengths == 0))):
         log.warning(
-            f"{table.name}: skipped {counted(len(unknown), 'row')} with no title and an id that the model lacks "
+            f"{table.name}: skipped {counted(len(unknown), 'row')} with no whole title and an id that the model lacks "
             f"{table.examples(unknown, ids)}."
         )
     new = np.flatnonzero(titled & (held.lengths == 0))
     return np.append(held.owners, new), np.append(held.values, np.full(len(new), NO_ROW))
-
-
-def _counts(revision: Revision, listings: Listings, name: str) -> np.ndarray:
-    """Whether each listing's cell replaces the old one. A blank does, but no product loses its key or its title."""
-    columns, data = revision.manifest.columns, listings.table.data
-    if name in (*columns.id, *columns.language):
-        return np.zeros(len(data), bool)
-    counts = np.ones(len(data), bool)
-    if FIELDS in data.column_names:
-        has_field = map_distinct(
-            data[FIELDS], lambda fields: name_key(name) in map(name_key, fields.split("\n")), pa.bool_()
-        )
-        counts = mask(has_field.fill_null(True)) | mask(data[name].is_valid())
-    if name in columns.title and set(columns.title) <= set(data.column_names):
-        return counts & listings.titled
-    return counts
 
 
 def embed_rows(revision: Revision, new: NewRows, progress: Progress) -> tuple[pa.Table, np.ndarray]:

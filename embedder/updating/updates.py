@@ -17,13 +17,14 @@ from embedder.search.index import NO_ROW, Index
 from embedder.search.neighbours import vectors_of
 from embedder.spaces import DEFAULT_SPACE
 from embedder.store.reading import StoredModel, read_manifest
-from embedder.store.segment import MAIN, RECENT, roles_of, write_rows, write_segment
+from embedder.store.segment import COLUMNS, MAIN, RECENT, roles_of, write_rows, write_segment
 from embedder.store.stock import DELETED
 from embedder.store.writing import ModelWriter, writing
 from embedder.tables.reader import Source
 from embedder.updating.changes import NewRows, embed_rows, new_rows
 from embedder.updating.compaction import compact, is_due
-from embedder.updating.listings import read_deletions, read_listings
+from embedder.updating.deletions import read_deletions
+from embedder.updating.listings import read_listings
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +64,7 @@ def update(known: Revision, orders: Orders, progress: Progress) -> Update:
     with writing(folder) as writer:
         # Read again under the lock, or another writer's update could be lost.
         revision = Revision(StoredModel(folder), known.device, known)
+        _ = revision.stock.main
         progress("reading", 0, 1)
         new, deleted = _work_out(revision, orders)
         progress("reading", 1, 1)
@@ -75,7 +77,7 @@ def update(known: Revision, orders: Orders, progress: Progress) -> Update:
             _publish(writer, revision, new, np.append(deleted, replaced), progress)
             revision = Revision(StoredModel(folder), known.device, revision)
         manifest = revision.manifest
-        if is_due(manifest) or (orders.compact and (manifest.recent or manifest.deleted)):
+        if is_due(manifest) or (orders.compact and (len(revision.stock.segments) > 1 or manifest.deleted)):
             try:
                 compact(writer, revision, progress)
             except OSError as error:
@@ -127,7 +129,8 @@ def _publish(
         originals = pa.concat_tables([widened, new.originals], promote_options="default")
 
     writer.files = {role: manifest.files[role] for role in ("weights", *roles_of(MAIN))}
-    if len(products):
+    # Even with no rows, it may hold the only record of a column that an update added.
+    if len(products) or originals.schema != stock.main.schema(COLUMNS):
         write_segment(writer, RECENT, products, originals, Index.exact(vectors))
     if len(dead):
         writer.add(DELETED, ".arrow", lambda path: write_rows(pa.table({"row": dead}), path))

@@ -1,19 +1,19 @@
 """The routes."""
 
 import logging
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import pyarrow as pa
-from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from embedder.errors import InputError, ModelError, UnknownProductError, quoted
+import embedder
+from embedder.errors import InputError, ModelError, UnknownProductError, listed, quoted
 from jobs.service import messages
 from jobs.service.access import guard
 from jobs.service.messages import Contents, Embedding, Health, ManySearches, Neighbour, OneSearch, Refusal, Vector
@@ -35,13 +35,16 @@ def create_app(watcher: Watcher, token: str | None) -> FastAPI:
     # FastAPI's own OpenAPI page loads its scripts from other hosts.
     app = FastAPIOffline(
         title="shelfvec",
-        version=version("shelfvec"),
+        version=embedder.__version__,
         description=_DESCRIPTION,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         max_body_size=messages.MOST_BODY_BYTES,
     )
-    model, guarded = watcher.model, APIRouter(dependencies=[Depends(guard(token))], responses=_REFUSALS)
+    model, guarded = (
+        watcher.model,
+        APIRouter(dependencies=[Depends(guard(token)), Depends(_refuse_unused_parameters)], responses=_REFUSALS),
+    )
 
     def search(request: OneSearch | ManySearches) -> Response:
         if (request.id is None) == (request.text is None):
@@ -61,6 +64,8 @@ def create_app(watcher: Watcher, token: str | None) -> FastAPI:
     @guarded.post("/embed", response_model=list[Vector])
     def embed(request: Embedding) -> Response:
         """A vector of unit length for each text, in order."""
+        if not all(text.strip() for text in request.text):
+            raise InputError("A text is empty. Give a product's title, or a few words of one.")
         return _rows(model.embed_table(request.text, request.space, group=request.group, language=request.language))
 
     @guarded.get("/info")
@@ -85,6 +90,15 @@ def create_app(watcher: Watcher, token: str | None) -> FastAPI:
     return app
 
 
+async def _refuse_unused_parameters(request: Request) -> None:
+    """FastAPI would drop them in silence, and a dropped filter is a wrong answer."""
+    parameters = request.query_params
+    if request.method == "POST" and parameters:
+        raise HTTPException(422, f"A POST takes {listed(parameters, 3)} in its body, not in the address.")
+    if repeated := [name for name in parameters if len(parameters.getlist(name)) > 1 and name not in ("where", "show")]:
+        raise HTTPException(422, f"Give {listed(repeated, 3)} once. For several queries, use POST.")
+
+
 def _rows(table: pa.Table) -> Response:
     return Response(msgspec.json.encode(table.to_pylist()), media_type="application/json")
 
@@ -94,7 +108,10 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         # FastAPI's own answer would send the whole input back.
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"][1:])) if first["type"] != "json_invalid" else ""
-        status, message = 422, f"{quoted(where) if where else 'The body must be a JSON object'}: {first['msg']}."
+        status, message = (
+            422,
+            f"{quoted(where) if where else 'The body must be an object, sent as application/json'}: {first['msg']}.",
+        )
     elif isinstance(error, ModelError):
         log.warning(str(error))
         status, message = 503, "The model cannot be read. The service's log has the cause."

@@ -4,18 +4,15 @@ import logging
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.util import find_spec
-from pathlib import Path
 
 import embedder
 from embedder.errors import InputError
+from embedder.locations import locate
+from jobs.extras import require
 
-_EXTRA = ("fastapi", "fastapi_offline", "uvicorn")
 
-
-def serve(folder: Path, host: str, port: int, device: str, note: Callable[[str], None]) -> None:
-    if not all(map(find_spec, _EXTRA)):
-        raise InputError("`serve` needs the serve extra. In shelfvec's folder, run: pip install '.[serve]'")
+def serve(folder: str, host: str, port: int, device: str, note: Callable[[str], None]) -> None:
+    require("serve", "`serve`")
     import uvicorn
 
     from jobs.service.access import token_for
@@ -24,13 +21,15 @@ def serve(folder: Path, host: str, port: int, device: str, note: Callable[[str],
 
     token, watcher = token_for(host), Watcher(embedder.load(folder, device=device))
     # The first request should not be the one that pays for opening the networks and the index.
-    watcher.model.similar(text="warm up", k=1)
+    watcher.model.embed(["warm up"])
+    with suppress(InputError):
+        watcher.model.similar(text="warm up", k=1)
     # A filter that matches nothing is the caller's business, not the log's.
     logging.getLogger("embedder.lookup").setLevel(logging.ERROR)
     config = uvicorn.Config(create_app(watcher, token), log_level="warning", ws="none", timeout_graceful_shutdown=10)
     with listening(host, port) as listener, watcher.running(), suppress(KeyboardInterrupt):
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        note(f"Serving {folder} at {address} (the API is described at {address}/docs). Ctrl-C stops it.")
+        note(f"Serving {locate(folder)} at {address} (the API is described at {address}/docs). Ctrl-C stops it.")
         uvicorn.Server(config).run([listener])
 
 

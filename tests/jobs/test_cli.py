@@ -55,6 +55,30 @@ def test_a_day_in_the_shop(shelfvec, catalog, folder):
     assert "has 100 products" in shelfvec("update", folder, "--sync", "tonight.csv", "--allow-mass-delete").out
 
 
+def test_a_sweep_trains_each_setting_and_compares_them(shelfvec, catalog, quick_overrides):
+    catalog[:300].to_csv("shop.csv", index=False)
+    words = [
+        "train",
+        "shop.csv",
+        "--out",
+        "s",
+        "--regress",
+        "price",
+        "seed=0,1",
+        "recipe=default,no_bilstm",
+        *quick_overrides,
+    ]
+    assert "--multirun" in shelfvec(*words, status=2).err
+    header, *rows = shelfvec(*words, "--multirun").out.splitlines()
+    assert "price r2" in header
+    assert [row.split()[:3] for row in rows[1:3]] == [
+        ["1", "seed=0", "recipe=no_bilstm"],
+        ["2", "seed=1", "recipe=default"],
+    ]
+    settings = json.loads(shelfvec("info", "s/3", "--json").out)["settings"]
+    assert (len(rows), settings["seed"], settings["recipe"]["encoder"]["lstm"]) == (4, 1, False)
+
+
 def test_the_demo_says_that_its_catalog_is_generated(shelfvec, quick_overrides):
     shown = shelfvec("demo", *quick_overrides).out
     assert "generated catalog" in shown
@@ -79,6 +103,9 @@ def test_the_demo_says_that_its_catalog_is_generated(shelfvec, quick_overrides):
         ("update MODEL", "Say what to change"),
         ("update MODEL --upsert shop.csv", "lacks the model's column 'id'"),
         ("serve MODEL --host 0.0.0.0", "needs a token"),
+        ("train shop.csv --out m runner=ray runner.address=http://head:8265", "use `shelfvec submit`"),
+        ("train shop.csv --out m --multirun seed=0,-1", "not allowed"),
+        ("export MODEL --out .", "did not write"),
         ("demo --out .", "holds other files"),
     ],
 )
@@ -110,6 +137,7 @@ def test_text_stays_text_in_the_terminal(shelfvec, quick_overrides):
     ],
 )
 def test_a_look_up_imports_only_what_it_needs(model_folder, words, unwanted):
-    script = f"import sys; from jobs.cli import main; sys.exit(main(sys.argv[1:]) or {unwanted!r} in sys.modules)"
+    check = f"bool({{{unwanted!r}, 'ray'}} & set(sys.modules))"
+    script = f"import sys; from jobs.cli import main; sys.exit(main(sys.argv[1:]) or {check})"
     done = subprocess.run([sys.executable, "-c", script, "similar", model_folder, *words], capture_output=True)
     assert done.returncode == 0, done.stderr

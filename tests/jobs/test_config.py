@@ -3,21 +3,22 @@ from importlib.resources import files
 import pytest
 
 from embedder import InputError
-from embedder.settings import RECIPES, Settings
+from embedder.settings import RECIPES
 from jobs.config import compose_settings
+from jobs.settings import JobSettings
 
-OVERLAYS = [f"logger={path.name[:-5]}" for path in (files("conf") / "logger").iterdir()]
+OVERLAYS = [f"{group}={path.name[:-5]}" for group in ("logger", "runner") for path in (files("conf") / group).iterdir()]
 
 
 def test_hydra_gives_the_librarys_own_defaults():
-    assert compose_settings([]) == Settings()
+    assert compose_settings([]) == JobSettings()
     for name, recipe in RECIPES.items():
         assert compose_settings([f"recipe={name}"]).recipe == recipe()
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)
 def test_every_overlay_composes(overlay):
-    assert (compose_settings([overlay]) == Settings()) == (overlay == "logger=csv")
+    assert (compose_settings([overlay]) == JobSettings()) == (overlay in ("logger=csv", "runner=local"))
 
 
 def test_an_override_goes_on_top_of_a_recipe():

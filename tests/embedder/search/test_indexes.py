@@ -103,7 +103,6 @@ def test_another_space_is_indexed_once_and_again_if_its_file_is_lost(folder):
         hits = embedder.load(folder).similar(id="00001", space="match", progress=lambda work, *_: stages.add(work))
         return hits["id"].tolist(), "embedding" in stages
 
-    shutil.rmtree(folder / "indexes", ignore_errors=True)
     hits, embedded = search()
     assert embedded
     assert search() == (hits, False)

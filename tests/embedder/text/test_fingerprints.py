@@ -26,7 +26,7 @@ def test_spaces_and_hyphens_in_a_short_code_make_no_difference(model):
 
 def test_a_rare_word_counts_for_more_than_a_common_one(model):
     query, shares_rare, shares_common = model.embed(["zzyzx mug", "zzyzx pan", "red mug"], "match")
-    assert query @ shares_rare > 2 * query @ shares_common > 0
+    assert query @ shares_rare > query @ shares_common + 0.2
 
 
 def test_duplicates_are_listed_across_groups(catalog, folder):

@@ -42,6 +42,11 @@ def test_a_products_own_listing_comes_first_however_it_is_worded(markets_folder,
     assert (len(everywhere), set(everywhere["language"][:2])) == (1799, {"fr", "no"})
 
 
+def test_every_product_asks_once_for_the_other_market(joined):
+    hits = joined.similar(all=True, where="language=fr", k=1)
+    assert len(hits) == hits["query"].nunique() == 600
+
+
 def test_pairs_are_never_guessed(quick, markets, tmp_path):
     assert "multilingual" not in quick(markets[::5], tmp_path).info()["spaces"]
 

@@ -40,11 +40,55 @@ def test_an_update_leaves_the_main_files_and_the_space_ids_alone(shop, catalog):
 def test_an_upsert_changes_only_the_columns_that_it_has(shop, catalog, file, caplog):
     assert shop.update(upsert=file('ID;Price;Stock\n00001;"1.299,50 €";3\n00002;;0\nnope;1,5;1\n')) == (0, 2, 0, 1200)
     assert "adds 1 column to the catalog: 'Stock'" in caplog.text
-    assert "no title and an id that the model lacks (row 4: 'nope')" in caplog.text
+    assert "no whole title and an id that the model lacks (row 4: 'nope')" in caplog.text
     now = held(shop, "price", "colour", "stock")
     assert now["price"][:3].fillna(-1).tolist() == [1299.5, -1, catalog["price"][2]]
     assert now[["title", "colour"]].equals(catalog.set_index("id")[["title", "colour"]])
     assert shop.similar(text="mug", where=["stock>0"])["id"].tolist() == ["00001"]
+
+
+def test_files_with_different_columns_leave_each_others_alone(shop, catalog, file):
+    files = [file("id,price\n00001,1\n", "a.csv"), file("id,title,colour\n00002,,teal\n00003,mug,\n", "b.csv")]
+    assert shop.update(upsert=files, delete=file("", "none.txt")) == (0, 3, 0, 1200)
+    now = held(shop, "price", "colour")[:3]
+    assert now["price"].tolist() == [1, *catalog["price"][1:3]]
+    assert now["colour"].fillna("").tolist() == [catalog["colour"][0], "teal", ""]
+    with pytest.raises(InputError, match="Run one update for each file"):
+        shop.update(upsert=[files[0], file("id,colour\n00001,red\n")])
+
+
+def test_a_variant_row_with_no_title_clears_nothing(shop, catalog, file):
+    assert shop.update(upsert=file("id,title,colour,price\n00001,,,\n")) == (0, 0, 0, 1200)
+    variant = catalog.assign(
+        title=catalog["title"].mask(catalog.index == 0), price=catalog["price"].mask(catalog.index == 0, 1)
+    )
+    assert shop.update(sync=variant) == (0, 0, 0, 1200)
+
+
+def test_a_sync_finds_each_files_columns_as_training_does(shop, catalog):
+    other = catalog[900:].rename(columns={"id": "sku", "title": "name", "group": "category"}).drop(columns="price")
+    assert shop.update(sync=[catalog[:900], other]) == (0, 0, 0, 1200)
+    with pytest.raises(InputError, match="lacks the model's column 'id'"):
+        shop.update(sync=[catalog[:900], other.rename(columns={"sku": "code"})])
+
+
+def test_a_file_with_no_header_must_be_like_the_catalog(quick, catalog, tmp_path, file):
+    rows = catalog[:20][["id", "title", "price"]].to_csv(header=False, index=False)
+    model = quick(file(rows), tmp_path / "m", id=1, title=2)
+    with pytest.raises(InputError, match="has no header"):
+        model.update(upsert=file("00003,9.99\n"))
+    assert model.update(upsert=file("00003,mug,9.99\n"), delete=file("00004\n", "gone.txt")) == (0, 1, 1, 19)
+
+
+def test_values_keep_their_meaning_across_formats(quick, catalog, tmp_path, file):
+    typed = catalog[:20].assign(id=range(20), price="1,10", added=pd.Timestamp("2026-01-04"), tags=[["a, b"]] * 20)
+    model = quick(typed, tmp_path / "m", decimal=",")
+    assert model.update(sync=file(typed.to_csv(index=False))) == (0, 0, 0, 20)
+    model.update(upsert=pd.DataFrame({"id": ["A7"], "title": "mug", "price": 1.125, "size": None}))
+    assert model.similar(text="mug", where=["price>1.12", "price<2"])["id"].tolist() == ["A7"]
+    model.update(delete=["A7"])
+    assert len(model.similar(text="mug", space="match", k=99, where=["size=", "added=2026-01-04"])) == 20
+    assert model.update(delete=7).deleted == 1
 
 
 def test_a_field_that_a_json_record_leaves_out_is_kept(shop, catalog, file):
@@ -110,14 +154,18 @@ def test_one_of_several_title_columns_can_change(quick, catalog, tmp_path, file)
     model = quick(catalog[:20], tmp_path / "m", title=["kind", "colour"], id=["group", "id"])
     model.update(upsert=file("group,id,colour\nShoes,00001,teal\n"))
     assert held(model)["title"]["Shoes|00001"] == "running shoes teal"
+    assert model.update(upsert=file("group,id,colour\nShoes,00001,\nShoes,new,red\n")) == (0, 0, 0, 20)
     assert model.update(delete=["Shoes|00002"]).deleted == 1
+    assert model.update(delete=file("Shoes|00001\nShoes|00003\n")).deleted == 2
 
 
 def test_row_numbers_are_never_taken_for_an_upserts_ids(quick, catalog, tmp_path):
     model = quick(catalog[:20].drop(columns="id"), tmp_path / "m")
-    with pytest.raises(InputError, match="row numbers that are its ids"):
+    with pytest.raises(InputError, match="ids are row numbers"):
         model.update(upsert=catalog[30:32].drop(columns="id"))
     assert model.update(upsert=pd.DataFrame({"id": [3], "price": 1.0})) == (0, 1, 0, 20)
+    with pytest.raises(InputError, match="lacks column 'price'"):
+        model.update(sync=catalog[1:20].drop(columns=["id", "price"]))
     assert model.update(sync=catalog[:22].drop(columns="id")) == (2, 1, 0, 22)
 
 
@@ -125,7 +173,7 @@ def test_a_language_is_part_of_the_key(markets_folder, tmp_path, file):
     model = embedder.load(shutil.copytree(markets_folder, tmp_path / "m"))
     assert model.update(upsert=file("id,price\n00001,1\n")).changed == 3
     assert model.update(upsert=file("id,language,title\n00001,FR,tasse\n00002,fr,poêle\n")).changed == 2
-    assert model.update(delete=file("id,language\n00001,no\n00002,\n00003,de\n")).deleted == 4
+    assert model.update(delete=file("id,locale\n00001,no\n00002,\n00003,de\n")).deleted == 4
     assert set(model.similar(text="x", space="match", where="id=00001")["language"]) == {"en", "fr"}
     with pytest.raises(InputError, match="needs its language"):
         model.update(upsert=file("id,title\n00001,mug\n"))

@@ -57,6 +57,11 @@ def test_a_bad_request_is_refused_with_its_cause(client, body, status, message):
     assert len(response.content) < 300
 
 
+def test_no_parameter_is_dropped_in_silence(client):
+    assert client.post("/similar?where=price<2", json={"text": "mug"}).status_code == 422
+    assert client.get("/similar?id=00001&id=00002").status_code == 422
+
+
 def test_a_large_body_is_refused_whether_or_not_it_says_its_size(client):
     body, headers = b'{"text": "mug"' + b" " * 2**20 + b"}", {"Content-Type": "application/json"}
     assert client.post("/embed", content=body, headers=headers).status_code == 413

@@ -1,0 +1,95 @@
+"""What `embed` and `export` write: one Parquet file, or a folder of parts."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from embedder.errors import InputError
+from embedder.features import Embedder, PartWriter, Piece, feature_rows, pieces
+from embedder.locations import Location, explaining, is_uri, locate
+from embedder.revision import Revision
+from embedder.runner import Runner
+from embedder.store.feature_folder import describe_parts, drafting_folder
+from embedder.store.reading import own_paths
+from embedder.tables.columns import Columns, resolve
+from embedder.tables.queries import read_products, split_options
+from embedder.tables.reader import Source
+from embedder.tables.shards import Shard, shards_of
+from embedder.tables.writer import SUFFIXES, check_output, write_table
+
+
+def embed_source(
+    revision: Revision, source: Source, out: str | os.PathLike[str], space: str, runner: Runner, options: dict[str, Any]
+) -> int:
+    revision.space(space)
+    place, known = locate(out), revision.manifest.columns
+    given = locate(source) if isinstance(source, str | os.PathLike) else None
+    _check_apart(place, [*filter(None, [given]), *map(locate, own_paths(revision.stored.folder))])
+    is_file = Path(place.path).suffix.lower() in SUFFIXES
+    if is_file:
+        check_output(Path(place.path), (".parquet",))
+    elif shards := shards_of([source]):
+        request, _ = split_options(options)
+        found = resolve(shards[0].read(request, known, only_named=False), request, known)
+        columns = replace(found, id=found.id or ("",))
+        return _write_folder(revision, shards, columns, place, space, runner, [shards[0].file, shards[-1].file])
+    products = read_products(source, known, options)
+    revision.labels.report_new(products)
+    if not is_file:
+        return _write_folder(revision, pieces(products), Columns(), place, space, runner)
+
+    def parts() -> Iterator[pa.Table]:
+        done = 0
+        for vectors, shelves in _embedder(revision, space).stream(products, runner):
+            ids = products["id"].slice(done, len(vectors))
+            yield feature_rows(revision.manifest, space, vectors, shelves).add_column(0, "id", ids)
+            done += len(vectors)
+
+    if not is_uri(out):
+        return write_table(Path(out).expanduser(), parts())
+    with TemporaryDirectory() as scratch, explaining("write", place):
+        rows = write_table(Path(scratch, "vectors.parquet"), parts())
+        locate(Path(scratch, "vectors.parquet")).copy_to(place)
+        return rows
+
+
+def export_catalog(revision: Revision, out: str | os.PathLike[str], space: str, runner: Runner) -> int:
+    revision.space(space)
+    place, rows = locate(out), np.flatnonzero(revision.stock.live)
+    _check_apart(place, list(map(locate, own_paths(revision.stored.folder))))
+    products = revision.products(rows).add_column(0, "id", revision.stock.ids(rows))
+    return _write_folder(revision, pieces(products), Columns(), place, space, runner)
+
+
+def _embedder(revision: Revision, space: str) -> Embedder:
+    return Embedder(revision.manifest.architecture, revision.arrays(), space)
+
+
+def _write_folder(
+    revision: Revision,
+    sources: Sequence[Shard | pa.Table],
+    columns: Columns,
+    out: Location,
+    space: str,
+    runner: Runner,
+    inputs: Sequence[Location] = (),
+) -> int:
+    with drafting_folder(out) as draft:
+        writer = PartWriter(_embedder(revision, space), revision.manifest, columns, draft.folder)
+        numbered = [Piece(*pair) for pair in enumerate(sources)]
+        parts = list(runner.stream("embedding", writer, numbered, [*inputs, draft.marker]))
+        describe_parts(draft, parts, revision.manifest, space)
+    return sum(part.rows for part in parts)
+
+
+def _check_apart(out: Location, inputs: list[Location]) -> None:
+    for source in inputs:
+        paths = [Path(place.path).resolve() if place.is_local else Path(place.path) for place in (out, source)]
+        if out.files.type_name == source.files.type_name and paths[0].is_relative_to(paths[1]):
+            raise InputError(f"Writing {out} would change {source}, which this command reads. Choose another --out.")

@@ -1,0 +1,94 @@
+"""A folder of Parquet parts and their manifest. It is drafted beside its place, and replaces what was there."""
+
+import json
+import re
+import secrets
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from embedder.errors import InputError
+from embedder.files import LEFT_BY_FILE_BROWSERS
+from embedder.locations import Location, explaining
+from embedder.store.manifest import Manifest
+
+# Parquet readers pass over a name that starts with an underscore.
+MANIFEST, _MARKER = "_manifest.json", "_shelfvec"
+_PART = r"part-[0-9]{6,}\.parquet"
+
+
+class Part(NamedTuple):
+    name: str
+    rows: int
+    size: int
+    sha256: str
+    space_ids: list[str]
+
+
+class Draft(NamedTuple):
+    folder: Location
+    marker: Location
+    """A worker that cannot see this file does not share the storage."""
+
+
+@contextmanager
+def drafting_folder(out: Location) -> Iterator[Draft]:
+    with explaining("write", out):
+        _check_destination(out)
+        if "/" not in out.path.strip("/") and not out.is_local:
+            raise InputError(f"{out} is a whole bucket. Give a folder in it.")
+        prefix = f".{PurePosixPath(out.path).name}.draft"
+        folder = out.beside(f"{prefix}-{secrets.token_hex(4)}")
+        try:
+            (folder / _MARKER).write(b"")
+            yield Draft(folder, folder / _MARKER)
+            _check_destination(out)
+            (_swap_folders if out.is_local else _move_files)(folder, out)
+        finally:
+            with suppress(OSError):
+                folder.remove()
+
+
+def describe_parts(draft: Draft, parts: Sequence[Part], model: Manifest, space: str) -> None:
+    facts = {
+        "format": "shelfvec-features",
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "space": space,
+        "space_ids": sorted({space_id for part in parts for space_id in part.space_ids}),
+        "size": model.spaces[space].size,
+        "rows": sum(part.rows for part in parts),
+        "trained_on": {part: names for part, names in model.columns.by_part().items() if part != "id" and any(names)},
+        "parts": [{"name": p.name, "rows": p.rows, "bytes": p.size, "sha256": p.sha256} for p in parts],
+    }
+    (draft.folder / MANIFEST).write(json.dumps(facts, indent=2).encode() + b"\n")
+
+
+def _check_destination(out: Location) -> None:
+    """It will be replaced as a whole, so it must hold nothing but what an earlier run wrote."""
+    names = None if out.exists() and not out.is_folder() else {str(path) for path in out.contents()}
+    others = {name for name in (names or set()) - LEFT_BY_FILE_BROWSERS if not re.fullmatch(_PART, name)}
+    is_own = names is not None and (_MARKER in others or not names - LEFT_BY_FILE_BROWSERS)
+    if not is_own or others - {_MARKER, MANIFEST}:
+        raise InputError(f"{out} holds files that shelfvec did not write there. Choose a new or empty folder.")
+
+
+def _swap_folders(draft: Location, out: Location) -> None:
+    old = draft.beside(f"{PurePosixPath(draft.path).name}-replaced")
+    if out.exists():
+        out.move_to(old)
+    draft.move_to(out)
+    old.remove()
+
+
+def _move_files(draft: Location, out: Location) -> None:
+    """An object store cannot rename a folder. There, the manifest goes first and comes back last."""
+    (out / MANIFEST).remove()
+    (draft / _MARKER).move_to(out / _MARKER)
+    old, new = ([path for path in folder.contents() if re.fullmatch(_PART, str(path))] for folder in (out, draft))
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda path: (out / path).remove(), old))
+        list(pool.map(lambda path: (draft / path).move_to(out / path), new))
+    (draft / MANIFEST).move_to(out / MANIFEST)

@@ -1,0 +1,56 @@
+"""A model at a URI is a snapshot: the same files, copied there with the manifest last, and copied back to be used."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from embedder.errors import ModelError
+from embedder.locations import Location, explaining, locate
+from embedder.store.manifest import FILE_NAME, Manifest, decode_manifest
+from embedder.store.reading import FILES, LOGS, MANIFEST, MARKER, WORK, StoredModel, read_manifest
+
+
+def download(place: Location, folder: Path) -> None:
+    with explaining("read", place, ModelError):
+        if not (place / MANIFEST).exists():
+            raise ModelError(f"{place} holds no shelfvec model. Give what `shelfvec train --out` has finished writing.")
+        content = (place / MANIFEST).read()
+        for file in decode_manifest(content, place).files.values():
+            (place / FILES / file.name).copy_to(locate(folder) / FILES / file.name)
+        (folder / MANIFEST).write_bytes(content)
+    try:
+        StoredModel(folder).verify()
+    except ModelError as error:
+        raise ModelError(str(error).replace(str(folder), place.name)) from None
+
+
+def claim(place: Location) -> None:
+    """Refuses a place that holds anything but a model, and shows before any training that it can be written to."""
+    with explaining("write", place, ModelError):
+        is_taken = place.contents() if place.is_folder() else place.exists()
+        if is_taken and not (place / MARKER).exists() and _manifest_at(place) is None:
+            raise ModelError(
+                f"{place} exists and is not a shelfvec model, so it is left as it is. Choose a new folder."
+            )
+        (place / MARKER).write(b"")
+
+
+def upload(folder: Path, place: Location) -> None:
+    with explaining("write", place, ModelError):
+        local, before = locate(folder), _manifest_at(place)
+        names = {file.name for file in read_manifest(folder).files.values()}
+        for path in [*(f"{FILES}/{name}" for name in names), *(f"{LOGS}/{log}" for log in (local / LOGS).contents())]:
+            (local / path).copy_to(place / path)
+        (place / MANIFEST).write((folder / MANIFEST).read_bytes())
+        # The snapshot before stays, for whoever is still downloading it.
+        kept = names | {file.name for file in (before.files.values() if before else ())}
+        for stale in (place / FILES).contents():
+            if re.fullmatch(FILE_NAME, str(stale)) and str(stale) not in kept:
+                (place / FILES / stale).remove()
+        (place / WORK).remove()
+
+
+def _manifest_at(place: Location) -> Manifest | None:
+    with suppress(ModelError):
+        return decode_manifest((place / MANIFEST).read(), place) if (place / MANIFEST).exists() else None
+    return None

@@ -1,0 +1,1 @@
+"""Running on Ray. Nothing here is imported by a default run, but for its settings."""
