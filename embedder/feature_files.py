@@ -21,7 +21,7 @@ from embedder.tables.columns import Columns, resolve
 from embedder.tables.queries import read_products, split_options
 from embedder.tables.reader import Source
 from embedder.tables.shards import Shard, shards_of
-from embedder.tables.writer import SUFFIXES, check_output, write_table
+from embedder.tables.writer import check_output, write_table
 
 
 def embed_source(
@@ -31,7 +31,8 @@ def embed_source(
     place, known = locate(out), revision.manifest.columns
     given = locate(source) if isinstance(source, str | os.PathLike) else None
     _check_apart(place, [*filter(None, [given]), *map(locate, own_paths(revision.stored.folder))])
-    is_file = Path(place.path).suffix.lower() in SUFFIXES
+    # A name such as vectors.npy asks for a file, and should not quietly become a folder.
+    is_file = Path(place.path).suffix[1:].isalpha()
     if is_file:
         check_output(Path(place.path), (".parquet",))
     elif shards := shards_of([source]):

@@ -10,7 +10,7 @@ from embedder.search.gpu import gpu_search
 from embedder.search.index import NO_ROW, Found, Index, Search
 
 # A copy of this many vectors is searched exactly in about the time that their clusters would take.
-_FEW_ROWS = 32_768
+_FEW_ROWS = 65_536
 # FAISS multiplies matrices for a batch of this size, and only where there is no selector.
 _BATCH = 20
 _MOST_ROWS = 0.25
@@ -21,11 +21,12 @@ class Subset:
         self._index, self._device, self._total = index, device, index.shape[0]
         self.size = self._total if allowed is None else int(np.count_nonzero(allowed))
         self._allowed = None if self.size == self._total else allowed
+        self._is_copied = self.size <= min(_FEW_ROWS, self._total / 2)
 
     def search(self, queries: np.ndarray, k: int) -> Found:
         """Always min(k, size) rows for each query."""
         k, queries = min(k, self.size), np.ascontiguousarray(queries, np.float32)
-        if len(queries) >= _BATCH and self.size >= max(_FEW_ROWS, _MOST_ROWS * self._total):
+        if len(queries) >= _BATCH and not self._is_copied and self.size >= _MOST_ROWS * self._total:
             wanted = k if self._allowed is None else min(self._total, math.ceil(2 * k * self._total / self.size))
             search_all = gpu_search(self._index, self._device, wanted)
             if search_all is None and self._allowed is not None and not isinstance(self._index, ClusteredIndex):
@@ -47,7 +48,7 @@ class Subset:
 
     @cached_property
     def _search(self) -> Search:
-        if self._allowed is None or self.size > _FEW_ROWS:
+        if self._allowed is None or not self._is_copied:
             return self._index.among(self._allowed)
         rows = np.flatnonzero(self._allowed)
         search_copy = Index.exact(self._index.vectors(rows)).among(None)

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from embedder.errors import InputError
-from embedder.files import LEFT_BY_FILE_BROWSERS
+from embedder.errors import InputError, counted
+from embedder.files import DRAFT_SUFFIX, LEFT_BY_FILE_BROWSERS
 from embedder.locations import Location, explaining
 from embedder.store.manifest import Manifest
 
@@ -40,8 +40,9 @@ def drafting_folder(out: Location) -> Iterator[Draft]:
         _check_destination(out)
         if "/" not in out.path.strip("/") and not out.is_local:
             raise InputError(f"{out} is a whole bucket. Give a folder in it.")
-        prefix = f".{PurePosixPath(out.path).name}.draft"
-        folder = out.beside(f"{prefix}-{secrets.token_hex(4)}")
+        drafts = out.beside(f".{PurePosixPath(out.path).name}{DRAFT_SUFFIX}")
+        drafts.remove()  # What a killed run left.
+        folder = drafts / secrets.token_hex(4)
         try:
             (folder / _MARKER).write(b"")
             yield Draft(folder, folder / _MARKER)
@@ -49,10 +50,18 @@ def drafting_folder(out: Location) -> Iterator[Draft]:
             (_swap_folders if out.is_local else _move_files)(folder, out)
         finally:
             with suppress(OSError):
-                folder.remove()
+                drafts.remove()
 
 
 def describe_parts(draft: Draft, parts: Sequence[Part], model: Manifest, space: str) -> None:
+    found, expected = {str(path) for path in draft.folder.contents()}, {_MARKER, *(part.name for part in parts)}
+    if missing := expected - found:
+        raise InputError(
+            f"{counted(len(missing), 'file')} that should be in {draft.folder} cannot be found. "
+            "Check that every node shares that storage, and that no other run writes there."
+        )
+    for stray in found - expected:  # Half-written by a worker that was lost.
+        (draft.folder / stray).remove()
     facts = {
         "format": "shelfvec-features",
         "created": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -39,13 +39,14 @@ def upload(folder: Path, place: Location) -> None:
     with explaining("write", place, ModelError):
         local, before = locate(folder), _manifest_at(place)
         names = {file.name for file in read_manifest(folder).files.values()}
-        for path in [*(f"{FILES}/{name}" for name in names), *(f"{LOGS}/{log}" for log in (local / LOGS).contents())]:
+        # The snapshot before stays as it is, for whoever is still downloading it.
+        old = {file.name for file in before.files.values()} if before else set()
+        new = (name for name in names if name not in old or not (place / FILES / name).exists())
+        for path in [*(f"{FILES}/{name}" for name in new), *(f"{LOGS}/{log}" for log in (local / LOGS).contents())]:
             (local / path).copy_to(place / path)
         (place / MANIFEST).write((folder / MANIFEST).read_bytes())
-        # The snapshot before stays, for whoever is still downloading it.
-        kept = names | {file.name for file in (before.files.values() if before else ())}
         for stale in (place / FILES).contents():
-            if re.fullmatch(FILE_NAME, str(stale)) and str(stale) not in kept:
+            if re.fullmatch(FILE_NAME, str(stale)) and str(stale) not in names | old:
                 (place / FILES / stale).remove()
         (place / WORK).remove()
 

@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,7 +19,7 @@ import safetensors.numpy
 
 import embedder
 from embedder.devices import choose_device
-from embedder.errors import TrainingError, counted
+from embedder.errors import InputError, TrainingError, counted
 from embedder.features import Embedder
 from embedder.locations import Location, is_uri, locate
 from embedder.model import Model, load
@@ -117,7 +118,9 @@ def _read(
     progress: Progress,
 ) -> _Read:
     """An index needs every product in one process. A catalog that gets none is only sampled, where it is Parquet."""
-    most, shards = settings.index.max_products, shards_of(sources)
+    most, shards = settings.index.max_products, None
+    with suppress(InputError):  # The reader may still make sense of the file, and otherwise says why not.
+        shards = shards_of(sources)
     size = shards[-1].before + len(shards[-1].rows) if shards else 0
     if shards and size > most:
         sources = [sample_catalog(shards, request, settings.recipe.encoder, settings.seed, runner)]

@@ -1,6 +1,7 @@
 """Starting and stopping the service."""
 
 import logging
+import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,9 @@ from jobs.extras import require
 
 def serve(folder: str, host: str, port: int, device: str, note: Callable[[str], None]) -> None:
     require("serve", "`serve`")
+    # Requests already run side by side. Split over every core too, each would wait on any other busy program.
+    # The libraries read this as they load, so it comes before they do.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     import uvicorn
 
     from jobs.service.access import token_for

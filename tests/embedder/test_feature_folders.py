@@ -38,6 +38,7 @@ def test_every_row_of_every_shard_comes_out_once(model, catalog, shard, at, monk
 
 def test_a_rerun_replaces_the_output_and_a_failed_one_leaves_it(model, catalog, shard, at):
     model.embed_file(shard(catalog, at("in")), at("out"))
+    (locate(at(".out.draft")) / "killed" / "part-000000.parquet").write(b"")
     model.embed_file(catalog[:5], at("out"), "group")
     assert read(at("out"))["id"].tolist() == catalog["id"][:5].tolist()
     with pytest.raises(InputError, match=r"Shoes/1.parquet, row \d+ has no id"):
