@@ -19,18 +19,18 @@ def task_flags(folder: Path) -> list[str]:
     return [word for kind in ("classify", "regress") for column in task.get(kind, []) for word in (f"--{kind}", column)]
 
 
-def measure(*command: object) -> Cost:
+def measure(*command: object, quiet: bool = True) -> Cost:
     """The wall time and peak memory of a command in a new process."""
     started = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL if quiet else None)
     _, status, usage = os.wait4(process.pid, 0)
     if process.wait() or status:
         sys.exit(f"Failed: {command}")
     return Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
-def shelfvec(*words: object) -> Cost:
-    return measure(sys.executable, "-m", "jobs.cli", *words)
+def shelfvec(*words: object, quiet: bool = True) -> Cost:
+    return measure(sys.executable, "-m", "jobs.cli", *words, quiet=quiet)
 
 
 def run_scorer(scorer: Path, data: Path, vectors: Path) -> dict[str, float]:

@@ -21,7 +21,9 @@ def linked(products: pd.DataFrame, share: float) -> pd.DataFrame:
 
 def trained(products: pd.DataFrame, scratch: Path, *words: str) -> embedder.Model:
     products.to_parquet(scratch / "catalog.parquet")
-    shelfvec("train", scratch / "catalog.parquet", "--out", scratch / "model", "--pair-by", "pair", *words)
+    shelfvec(
+        "train", scratch / "catalog.parquet", "--out", scratch / "model", "--pair-by", "pair", "--align-to", "", *words
+    )
     return embedder.load(scratch / "model")
 
 

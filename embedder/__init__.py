@@ -12,6 +12,7 @@ from embedder.errors import InputError, ModelError, ShelfvecError, TrainingError
 if TYPE_CHECKING:
     from embedder.model import Model, load
     from embedder.training.building import train
+    from embedder.transformer import Transformer
 
 __version__ = "0.2.0"
 __all__ = [
@@ -20,13 +21,19 @@ __all__ = [
     "ModelError",
     "ShelfvecError",
     "TrainingError",
+    "Transformer",
     "UnknownProductError",
     "load",
     "train",
 ]
 
 # Imported on first use: Lightning alone takes seconds, and a look-up needs none of it.
-_HOMES = {"Model": "embedder.model", "load": "embedder.model", "train": "embedder.training.building"}
+_HOMES = {
+    "Model": "embedder.model",
+    "load": "embedder.model",
+    "train": "embedder.training.building",
+    "Transformer": "embedder.transformer",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from embedder.errors import InputError, counted
+from embedder.errors import InputError, counted, quoted
 from embedder.labels import Labels
 from embedder.locations import Location, explaining
 from embedder.runner import Runner
@@ -52,8 +52,36 @@ def pieces(products: pa.Table) -> list[pa.Table]:
     return [products.take(rows) for rows in np.array_split(np.arange(len(products)), count)]
 
 
-def feature_rows(manifest: Manifest, space: str, vectors: np.ndarray, shelves: np.ndarray) -> pa.Table:
-    space_ids = pa.array(manifest.spaces[space].ids).take(shelves)
+@dataclass(frozen=True)
+class Form:
+    """How the vectors are stored."""
+
+    axes: np.ndarray | None = None
+    """Columns to project them on, for fewer dimensions."""
+    float16: bool = False
+
+    @staticmethod
+    def of(arrays: Mapping[str, np.ndarray], space: str, dimensions: int | None, float16: bool) -> "Form":
+        if dimensions is None:
+            return Form(None, float16)
+        if (axes := arrays.get(f"axes/{space}")) is None:
+            raise InputError("Fewer dimensions are for the global space, of a model trained by shelfvec 0.2 or later.")
+        if not isinstance(dimensions, int | np.integer) or not 1 <= dimensions <= len(axes):
+            raise InputError(f"The dimensions must be from 1 to {len(axes)}, not {quoted(dimensions)}.")
+        return Form(None if dimensions == len(axes) else np.ascontiguousarray(axes[:, :dimensions]), float16)
+
+    def space_id(self, full: str) -> str:
+        return full if self.axes is None else f"{full}-{self.axes.shape[1]}d"
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        if self.axes is not None:
+            vectors = vectors @ self.axes
+            vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return vectors.astype(np.float16) if self.float16 else vectors
+
+
+def feature_rows(manifest: Manifest, space: str, form: Form, vectors: np.ndarray, shelves: np.ndarray) -> pa.Table:
+    space_ids, vectors = pa.array(map(form.space_id, manifest.spaces[space].ids)).take(shelves), form(vectors)
     embedding = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
     return pa.table(Labels(manifest).of(shelves) | {"space_id": space_ids, "embedding": embedding})
 
@@ -70,6 +98,7 @@ class PartWriter:
 
     embedder: Embedder
     manifest: Manifest
+    form: Form
     columns: Columns
     folder: Location
 
@@ -78,7 +107,9 @@ class PartWriter:
 
     def _write(self, embed: "Callable[[pa.Table], Embedded]", piece: Piece) -> Part:
         products = self._read(piece.source) if isinstance(piece.source, Shard) else piece.source
-        rows = feature_rows(self.manifest, self.embedder.space, *embed(products)).add_column(0, "id", products["id"])
+        rows = feature_rows(self.manifest, self.embedder.space, self.form, *embed(products)).add_column(
+            0, "id", products["id"]
+        )
         name, content = f"part-{piece.number:06}.parquet", parquet_bytes(rows)
         with explaining("write", self.folder):
             (self.folder / name).write(content)

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from embedder.errors import InputError, counted, listed
-from embedder.features import feature_rows
+from embedder.features import Form, feature_rows
 from embedder.locations import is_uri, locate
 from embedder.lookup import Request, look_up
 from embedder.progress import Progress, silent
@@ -65,6 +65,11 @@ class Model:
         return self._revision.stored.folder
 
     @property
+    def current(self) -> Revision:
+        """For the library's own use."""
+        return self._revision
+
+    @property
     def revision(self) -> str:
         """A hash that changes with every update or retrain."""
         return self._revision.name
@@ -90,7 +95,7 @@ class Model:
         revision = self._revision
         revision.space(space)
         return feature_rows(
-            revision.manifest, space, *revision.vectoriser.all(_every_row(revision, products, options), space)
+            revision.manifest, space, Form(), *revision.vectoriser.all(_every_row(revision, products, options), space)
         )
 
     def embed_file(
@@ -99,29 +104,53 @@ class Model:
         out: str | os.PathLike[str],
         space: str = DEFAULT_SPACE,
         *,
+        dimensions: int | None = None,
+        float16: bool = False,
         progress: Progress = silent,
         runner: Runner | None = None,
         **options: Any,
     ) -> int:
         """Writes a Parquet file of vectors, or a folder of parts if `out` is no .parquet. Returns the row count."""
-        from embedder.feature_files import embed_source
+        from embedder.feature_files import Order, embed_source
 
         revision = self._revision
-        return embed_source(revision, source, out, space, runner or LocalRunner(revision.device, progress), options)
+        order = Order.of(revision, space, dimensions, float16, runner or LocalRunner(revision.device, progress))
+        return embed_source(revision, source, out, order, options)
 
     def export(
         self,
         out: str | os.PathLike[str],
         space: str = DEFAULT_SPACE,
         *,
+        dimensions: int | None = None,
+        float16: bool = False,
         progress: Progress = silent,
         runner: Runner | None = None,
     ) -> int:
         """Writes the vectors of the model's own products as a folder of Parquet parts, and returns their number."""
-        from embedder.feature_files import export_catalog
+        from embedder.feature_files import Order, export_catalog
 
         revision = self._revision
-        return export_catalog(revision, out, space, runner or LocalRunner(revision.device, progress))
+        order = Order.of(revision, space, dimensions, float16, runner or LocalRunner(revision.device, progress))
+        return export_catalog(revision, out, order)
+
+    def evaluate(
+        self,
+        labels: Source,
+        out: str | os.PathLike[str] | None = None,
+        space: str = DEFAULT_SPACE,
+        *,
+        classify: Names = None,
+        regress: Names = None,
+        sample: int = 5_000,
+        seed: int = Settings.seed,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> "pd.DataFrame":
+        """How well the vectors predict a table's labels, beside TF-IDF and its SVD. `out` gets an HTML report."""
+        from embedder.evaluation.evaluating import evaluate
+
+        return evaluate(self._revision, labels, out, space, classify, regress, sample, seed, progress, options)
 
     def similar(self, **request: Any) -> "pd.DataFrame":
         """The nearest products, as query, rank, id, score, title and group. Takes the arguments of `iter_similar`."""

@@ -168,12 +168,20 @@ class IndexSettings:
 
 
 @dataclass
+class AlignmentSettings:
+    min_cosine: Annotated[float, Meta(ge=-1, le=1)] = 0.8
+    min_products: Count = 20
+    max_products: Count = 50_000
+
+
+@dataclass
 class Settings:
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     device: Annotated[str, Meta(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     recipe: Recipe = field(default_factory=Recipe)
     index: IndexSettings = field(default_factory=IndexSettings)
     logger: LoggerSettings = field(default_factory=LoggerSettings)
+    alignment: AlignmentSettings = field(default_factory=AlignmentSettings)
 
 
 def named_recipe(name: str) -> Recipe:

@@ -14,14 +14,15 @@ DEFAULT_SPACE, MULTILINGUAL = "global", "multilingual"
 def describe_spaces(architecture: Architecture, parts: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, Space]:
     """An id hashes just the weights that the vectors pass through, and what else sets them apart."""
     digests = {name: _digest(architecture.shapes.get(name), arrays) for name, arrays in parts.items()}
-    whole = [digest for name, digest in sorted(digests.items()) if name not in ("router", "match", "multilingual")]
+    whole = [digest for name, digest in sorted(digests.items()) if name.startswith(("words", "encoder", "autoencoder"))]
+    turned = [*whole, digests["alignment"]] if "alignment" in digests else whole
 
     def space_id(space: str, *ingredients: object) -> str:
         return f"{space}-{sha256(repr(ingredients).encode()).hexdigest()[:16]}"
 
     shelves, shapes = architecture.shelves, architecture.shapes
     spaces = {
-        "global": Space(shapes["autoencoder"]["size"], [space_id("global", whole, s.language) for s in shelves]),
+        "global": Space(shapes["autoencoder"]["size"], [space_id("global", turned, s.language) for s in shelves]),
         "group": Space(
             shapes["encoder-0"]["size"],
             [space_id("group", digests["words"], digests[f"encoder-{s.encoder}"], s.encoder) for s in shelves],

@@ -14,7 +14,7 @@ import torch
 from embedder.devices import choose_device
 from embedder.encoding import encode
 from embedder.networks.autoencoder import Autoencoder, AutoencoderShape
-from embedder.networks.bridge import Bridge, BridgeShape
+from embedder.networks.bridge import Bridge, BridgeShape, by_language
 from embedder.networks.encoder import EncoderShape, GroupEncoder
 from embedder.networks.router import Router, RouterShape
 from embedder.networks.titles import Titles
@@ -70,6 +70,7 @@ class Vectoriser:
         ]
         self._autoencoder = network(Autoencoder, AutoencoderShape, "autoencoder")
         self._shapes, self._language_of = architecture.shapes, language_numbers(architecture.shelves)
+        self._rotations = arrays.get("alignment/rotations")
         # A model in format 1 has neither of these.
         self._fingerprinter = Fingerprinter(**part_of(arrays, "match")) if "match" in self._shapes else None
         self._bridge = network(Bridge, BridgeShape, "multilingual") if "multilingual" in self._shapes else None
@@ -101,6 +102,9 @@ class Vectoriser:
         vectors = self._encoded(tokens.titles, table, shelves, joined=space != "group")
         if space == "multilingual":
             vectors = self._bridged(vectors, tokens, positions, shelves)
+        elif space == "global" and self._rotations is not None:
+            tensors = (vectors, self._language_of[shelves], self._rotations)
+            vectors = by_language(*map(torch.from_numpy, tensors)).numpy()
         return Embedded(vectors, shelves)
 
     def _encoded(self, titles: Ragged, table: torch.Tensor, shelves: np.ndarray, joined: bool) -> np.ndarray:

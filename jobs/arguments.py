@@ -60,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     train.add_argument("--classify", metavar="COL", action="append", help="a column of labels to learn (repeatable)")
     train.add_argument("--regress", metavar="COL", action="append", help="a column of numbers to learn (repeatable)")
+    train.add_argument("--align-to", metavar="OLD_MODEL", help="default: the model in --out, if any; '' starts afresh")
     train.add_argument("--multirun", action="store_true", help="train each of key=a,b into MODEL/0, MODEL/1, ...")
     _add_reading(train)
 
@@ -92,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
 
     embed = command("embed", "write a file's products as a Parquet file of vectors")
     _add_model(embed)
-    embed.add_argument("--space", metavar="S", default="global", help=_SPACES)
+    _add_vectors(embed)
     embed.add_argument("file", metavar="FILE", help="the products")
     embed.add_argument("--out", metavar="OUT", required=True, help="a .parquet file, or a folder for parts")
     _add_columns(embed, ("id", "title", "group", "language"))
@@ -101,7 +102,18 @@ def _parser() -> argparse.ArgumentParser:
     export = command("export", "write the vectors of the model's own products as a folder of Parquet parts")
     _add_model(export)
     export.add_argument("--out", metavar="DIR", required=True, help="the folder to write, or to replace")
-    export.add_argument("--space", metavar="S", default="global", help=_SPACES)
+    _add_vectors(export)
+
+    evaluate = command("evaluate", "score the vectors on your own labels, beside TF-IDF, and write a report")
+    _add_model(evaluate)
+    evaluate.add_argument("--labels", metavar="FILE", required=True, help="ids or titles, and columns of labels")
+    evaluate.add_argument("--out", metavar="REPORT.html", default="shelfvec-report.html", help="default: %(default)s")
+    evaluate.add_argument("--space", metavar="S", default="global", help=_SPACES)
+    for flag, kind in (("--classify", "classes"), ("--regress", "numbers")):
+        evaluate.add_argument(flag, metavar="COL", action="append", help=f"a column of {kind} (default: all that suit)")
+    evaluate.add_argument("--sample", metavar="N", type=int, help="the most products for each label (default: 5000)")
+    _add_columns(evaluate, ("id", "title", "group", "language"))
+    _add_reading(evaluate)
 
     update = command("update", "add, change and delete products without retraining")
     _add_model(update)
@@ -136,6 +148,12 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a folder or URI that `train` wrote")
+
+
+def _add_vectors(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--space", metavar="S", default="global", help=_SPACES)
+    parser.add_argument("--dimensions", metavar="N", type=int, help="shorten the global vectors to this many")
+    parser.add_argument("--float16", action="store_true", help="store half-precision numbers")
 
 
 def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> argparse._ArgumentGroup:

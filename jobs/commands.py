@@ -14,7 +14,7 @@ from embedder.store.reading import own_paths
 from embedder.tables.writer import check_output, json_array, write_table
 from jobs.console import Reporter, print_line, reporting
 from jobs.extras import require
-from jobs.reports import print_info, print_neighbours
+from jobs.reports import print_info, print_neighbours, print_scores
 from jobs.runners import runner_for
 from jobs.settings import JobSettings
 
@@ -32,7 +32,7 @@ def run_command(arguments: Namespace) -> int:
 
         settings = compose_settings(arguments.overrides)
     commands = {"demo": _demo, "train": _train, "similar": _similar, "embed": _embed, "export": _export}
-    commands |= {"update": _update, "serve": _serve, "info": _info}
+    commands |= {"evaluate": _evaluate, "update": _update, "serve": _serve, "info": _info}
     with reporting() as reporter:
         if arguments.command == "submit":
             require("ray", "`submit`")
@@ -55,6 +55,8 @@ def _demo(arguments: Namespace, settings: JobSettings, reporter: Reporter) -> No
 
 def _train(arguments: Namespace, settings: JobSettings, reporter: Reporter) -> None:
     options = _given(arguments, *_COLUMNS, "pair_by", "classify", "regress", *_READING, "decimal")
+    # A sweep's models are separate trials, and none succeeds the one that an earlier sweep left in its folder.
+    options["align_to"] = arguments.align_to or "" if arguments.multirun else arguments.align_to
 
     def train(settings: JobSettings, out: str) -> embedder.Model:
         with runner_for(settings.runner, settings.device, reporter) as runner:
@@ -100,7 +102,7 @@ def _similar(arguments: Namespace, settings: JobSettings, reporter: Reporter) ->
 
 def _embed(arguments: Namespace, settings: JobSettings, reporter: Reporter) -> None:
     model = embedder.load(arguments.model, device=settings.device)
-    options = _given(arguments, "space", *_COLUMNS, *_READING)
+    options = _given(arguments, "space", "dimensions", "float16", *_COLUMNS, *_READING)
     with runner_for(settings.runner, settings.device, reporter) as runner:
         rows = model.embed_file(arguments.file, arguments.out, progress=reporter, runner=runner, **options)
     reporter.note(f"Wrote {counted(rows, 'vector')} to {locate(arguments.out)}.")
@@ -108,9 +110,18 @@ def _embed(arguments: Namespace, settings: JobSettings, reporter: Reporter) -> N
 
 def _export(arguments: Namespace, settings: JobSettings, reporter: Reporter) -> None:
     model = embedder.load(arguments.model, device=settings.device)
+    options = _given(arguments, "space", "dimensions", "float16")
     with runner_for(settings.runner, settings.device, reporter) as runner:
-        rows = model.export(arguments.out, arguments.space, progress=reporter, runner=runner)
+        rows = model.export(arguments.out, progress=reporter, runner=runner, **options)
     reporter.note(f"Wrote {counted(rows, 'vector')} to {locate(arguments.out)}.")
+
+
+def _evaluate(arguments: Namespace, settings: JobSettings, reporter: Reporter) -> None:
+    model = embedder.load(arguments.model, device=settings.device)
+    options = _given(arguments, "space", "classify", "regress", "sample", *_COLUMNS, *_READING, "decimal")
+    options = {name: value for name, value in options.items() if value is not None}
+    print_scores(model.evaluate(arguments.labels, arguments.out, seed=settings.seed, progress=reporter, **options))
+    reporter.note(f"The report is in {locate(arguments.out)}.")
 
 
 def _update(arguments: Namespace, settings: JobSettings, reporter: Reporter) -> None:

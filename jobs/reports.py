@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from embedder.errors import counted
 from jobs.console import print_line, print_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _GROUPS_NAMED = 3
 
@@ -18,6 +21,24 @@ def print_neighbours(parts: Iterable[pa.Table], with_query: bool) -> None:
         table = part if with_query else part.drop_columns("query")
         rows = (row | {"score": f"{row['score']:.3f}"} for row in table.to_pylist())
         print_table(table.column_names, (list(row.values()) for row in rows))
+
+
+def print_scores(scores: "pd.DataFrame") -> None:
+    def row(score: Any) -> list[str]:
+        figures = [
+            "" if value is None or value != value else f"{value:.3f}"
+            for value in (score.auc, score.score, score.unfamiliar)
+        ]
+        return [
+            score.label + " (trained on)" * score.trained_on,
+            score.learner,
+            score.features,
+            figures[0],
+            score.metric,
+            *figures[1:],
+        ]
+
+    print_table(("label", "learner", "features", "AUC", "metric", "score", "unfamiliar"), map(row, scores.itertuples()))
 
 
 def print_info(info: dict[str, Any]) -> None:
@@ -36,6 +57,11 @@ def print_info(info: dict[str, Any]) -> None:
         facts[f"{name} space"] = f"{space['size']} dimensions, {space_id}; {index}"
     if info["recent"] or info["deleted"]:
         facts["not yet merged"] = f"{info['recent']:,} recent and {info['deleted']:,} deleted or replaced products"
+    if aligned := info["alignment"]:
+        facts["aligned to"] = (
+            f"{', '.join(aligned['to'])}, through {counted(aligned['products'], 'product')}; "
+            f"drift {aligned['drift']:.3f}, neighbour overlap {aligned['neighbour_overlap']:.3f}"
+        )
     if pairs := training["multilingual"]:
         facts["pairs"] = (
             f"{pairs['pairs']:,}; of {pairs['held_out']:,} held out, {pairs['hit_at_1']:.3f} find each other first"

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import embedder
 from embedder.locations import locate
@@ -37,7 +38,9 @@ def quick():
     """Trains for a few steps: enough for any test that is not about quality."""
 
     def train(catalog, out, recipe=None, **options):
-        return embedder.train(catalog, out, recipe=shortened(recipe or Recipe(), 6), **{"device": "cpu"} | options)
+        return embedder.train(
+            catalog, out, recipe=shortened(recipe or Recipe(), 6), **{"device": "cpu", "align_to": ""} | options
+        )
 
     return train
 
@@ -125,3 +128,25 @@ def shard():
         return folder
 
     return write
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if chromium is None and not os.environ.get("CI"):
+        pytest.skip("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        # No name resolves, so not even the browser's own errands can leave the machine.
+        flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def page(browser):
+    page, addresses, errors = browser.new_page(), [], []
+    page.on("request", lambda request: addresses.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert not errors
+    assert all(address.startswith(("http://127.0.0.1:", "data:", "file:")) for address in addresses)

@@ -8,15 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from embedder.errors import InputError, counted
 from embedder.files import DRAFT_SUFFIX, LEFT_BY_FILE_BROWSERS
 from embedder.locations import Location, explaining
-from embedder.store.manifest import Manifest
+from embedder.store.card import card
 
 # Parquet readers pass over a name that starts with an underscore.
-MANIFEST, _MARKER = "_manifest.json", "_shelfvec"
+MANIFEST, _CARD, _MARKER = "_manifest.json", "_README.md", "_shelfvec"
 _PART = r"part-[0-9]{6,}\.parquet"
 
 
@@ -53,7 +53,7 @@ def drafting_folder(out: Location) -> Iterator[Draft]:
                 drafts.remove()
 
 
-def describe_parts(draft: Draft, parts: Sequence[Part], model: Manifest, space: str) -> None:
+def describe_parts(draft: Draft, parts: Sequence[Part], vectors: dict[str, Any]) -> None:
     found, expected = {str(path) for path in draft.folder.contents()}, {_MARKER, *(part.name for part in parts)}
     if missing := expected - found:
         raise InputError(
@@ -65,13 +65,12 @@ def describe_parts(draft: Draft, parts: Sequence[Part], model: Manifest, space: 
     facts = {
         "format": "shelfvec-features",
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "space": space,
-        "space_ids": sorted({space_id for part in parts for space_id in part.space_ids}),
-        "size": model.spaces[space].size,
         "rows": sum(part.rows for part in parts),
-        "trained_on": {part: names for part, names in model.columns.by_part().items() if part != "id" and any(names)},
+        "space_ids": sorted({space_id for part in parts for space_id in part.space_ids}),
+        **vectors,
         "parts": [{"name": p.name, "rows": p.rows, "bytes": p.size, "sha256": p.sha256} for p in parts],
     }
+    (draft.folder / _CARD).write(card(facts).encode())
     (draft.folder / MANIFEST).write(json.dumps(facts, indent=2).encode() + b"\n")
 
 
@@ -80,7 +79,7 @@ def _check_destination(out: Location) -> None:
     names = None if out.exists() and not out.is_folder() else {str(path) for path in out.contents()}
     others = {name for name in (names or set()) - LEFT_BY_FILE_BROWSERS if not re.fullmatch(_PART, name)}
     is_own = names is not None and (_MARKER in others or not names - LEFT_BY_FILE_BROWSERS)
-    if not is_own or others - {_MARKER, MANIFEST}:
+    if not is_own or others - {_MARKER, _CARD, MANIFEST}:
         raise InputError(f"{out} holds files that shelfvec did not write there. Choose a new or empty folder.")
 
 
@@ -100,4 +99,5 @@ def _move_files(draft: Location, out: Location) -> None:
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(lambda path: (out / path).remove(), old))
         list(pool.map(lambda path: (draft / path).move_to(out / path), new))
+    (draft / _CARD).move_to(out / _CARD)
     (draft / MANIFEST).move_to(out / MANIFEST)

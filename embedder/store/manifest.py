@@ -72,6 +72,18 @@ class IndexReport:
 
 
 @dataclass(frozen=True)
+class AlignmentReport:
+    to: list[str]
+    """The old model's `global` space ids."""
+    earlier: list[str]
+    """Those that it had been aligned to in its turn."""
+    products: int
+    drift: float
+    """1 less the mean cosine of held-out products' old and new vectors."""
+    neighbour_overlap: float
+
+
+@dataclass(frozen=True)
 class Manifest:
     """The fields with defaults are those that format 1 lacks."""
 
@@ -87,6 +99,7 @@ class Manifest:
     files: dict[str, StoredFile]
     format_version: int = 1
     index: IndexReport = IndexReport()
+    alignment: AlignmentReport | None = None
     decimal: str | None = None
     updated: str | None = None
     recent: int = 0

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +20,7 @@ import safetensors.numpy
 
 import embedder
 from embedder.devices import choose_device
-from embedder.errors import InputError, TrainingError, counted
+from embedder.errors import InputError, counted
 from embedder.features import Embedder
 from embedder.locations import Location, is_uri, locate
 from embedder.model import Model, load
@@ -27,7 +28,7 @@ from embedder.progress import Progress, silent
 from embedder.revision import Revision
 from embedder.runner import LocalRunner, Runner
 from embedder.search.tuning import build_index
-from embedder.settings import IndexSettings, LoggerSettings, Recipe, Settings, checked, named_recipe
+from embedder.settings import AlignmentSettings, IndexSettings, LoggerSettings, Recipe, Settings, checked, named_recipe
 from embedder.shelves import UNKNOWN, ShelfFinder
 from embedder.spaces import DEFAULT_SPACE
 from embedder.store.manifest import IndexReport, Manifest
@@ -40,6 +41,8 @@ from embedder.tables.columns import Columns, Names
 from embedder.tables.reader import Source
 from embedder.tables.shards import shards_of
 from embedder.tables.table import ReadOptions
+from embedder.training.aligning import Anchors, find_anchors, old_model
+from embedder.training.finishing import finish
 from embedder.training.jobs import Run
 from embedder.training.loggers import check_installed
 from embedder.training.pipeline import Networks, train_networks
@@ -62,10 +65,12 @@ def train(
     pair_by: str | int | None = None,
     classify: Names = None,
     regress: Names = None,
+    align_to: str | os.PathLike[str] | None = None,
     recipe: str | Recipe = "default",
     seed: int = Settings.seed,
     device: str = Settings.device,
     index: IndexSettings | None = None,
+    alignment: AlignmentSettings | None = None,
     logger: str | LoggerSettings = LoggerSettings.kind,
     progress: Progress = silent,
     runner: Runner | None = None,
@@ -75,10 +80,13 @@ def train(
 
     Columns with the usual names need not be named. Beside the text and the group, only the `classify` and
     `regress` columns are learned. `reading` takes the fields of `ReadOptions`, such as `encoding`.
+    The `global` space is aligned to the model at `align_to`, or else to the one in `out`; "" starts afresh.
     """
     recipe = named_recipe(recipe) if isinstance(recipe, str) else recipe
     logger = LoggerSettings(logger) if isinstance(logger, str) else logger
-    settings = checked(Settings(seed, device, recipe, index or IndexSettings(), logger))
+    settings = checked(
+        Settings(seed, device, recipe, index or IndexSettings(), logger, alignment or AlignmentSettings())
+    )
     if runner is None:
         choose_device(settings.device)
     check_installed(settings.logger)
@@ -88,14 +96,21 @@ def train(
     sources, options = catalog if isinstance(catalog, list | tuple) else [catalog], ReadOptions.of(reading)
     # On a cluster, the device is the workers'. This machine may have none.
     own_device, runner = settings.device if runner is None else "auto", runner or LocalRunner(settings.device, progress)
-    if not is_uri(out):
-        check_destination(folder := Path(out).expanduser())
-        _build(_read(sources, request, options, settings, runner, progress), folder, None, settings, runner, progress)
-        return load(folder, device=own_device)
-    claim(place := locate(out))
-    read, scratch = _read(sources, request, options, settings, runner, progress), TemporaryDirectory(prefix="shelfvec-")
+    place = locate(out) if is_uri(out) else None
+    if place:
+        claim(place)
+    else:
+        check_destination(Path(out).expanduser())
+    old = old_model(align_to, out, settings.recipe.autoencoder.size, own_device)
+    read = _read(sources, request, options, settings, runner, progress)
+    anchors = find_anchors(old, read.catalog, settings.alignment, settings.seed) if old else None
+    build = partial(_build, read, anchors, settings, runner, own_device, progress)
+    if place is None:
+        build(Path(out).expanduser(), None)
+        return load(out, device=own_device)
+    scratch = TemporaryDirectory(prefix="shelfvec-")
     try:
-        _build(read, Path(scratch.name), place / WORK, settings, runner, progress)
+        build(Path(scratch.name), place / WORK)
         upload(Path(scratch.name), place)
     except BaseException:
         scratch.cleanup()
@@ -134,7 +149,14 @@ def _read(
 
 
 def _build(
-    read: _Read, folder: Path, mirror: Location | None, settings: Settings, runner: Runner, progress: Progress
+    read: _Read,
+    anchors: Anchors | None,
+    settings: Settings,
+    runner: Runner,
+    device: str,
+    progress: Progress,
+    folder: Path,
+    mirror: Location | None,
 ) -> None:
     catalog, started = read.catalog, datetime.now(UTC)
     name = started.strftime("%Y%m%d-%H%M%S-%f")[:-3]
@@ -144,9 +166,10 @@ def _build(
             name, settings.seed, settings.device, settings.logger, writer.work_folder, writer.log_folder / name, mirror
         )
         networks, report = train_networks(catalog, settings.recipe, run, runner), IndexReport()
+        networks, spaces, alignment = finish(networks, catalog.products, anchors, settings, device)
         writer.add("weights", ".safetensors", lambda path: path.write_bytes(safetensors.numpy.save(networks.arrays)))
         if read.is_indexed:
-            vectors, shelves = _embed_catalog(catalog.products, networks, runner)
+            vectors, shelves = _embed_catalog(catalog.products, networks, spaces[DEFAULT_SPACE].size, runner)
             index, report = build_index(vectors, settings.index, progress)
             del vectors
             write_segment(
@@ -161,22 +184,20 @@ def _build(
                 columns=catalog.columns,
                 settings=asdict(settings),
                 architecture=networks.architecture,
-                spaces=networks.spaces,
+                spaces=spaces,
                 training=networks.report,
                 libraries=libraries | {library: version(library) for library in _LIBRARIES},
                 files=writer.files,
                 index=report,
+                alignment=alignment,
                 decimal=read.decimal,
             )
         )
         shutil.rmtree(writer.work_folder, ignore_errors=True)
 
 
-def _embed_catalog(products: pa.Table, networks: Networks, runner: Runner) -> Embedded:
+def _embed_catalog(products: pa.Table, networks: Networks, size: int, runner: Runner) -> Embedded:
     if routed := int(np.sum(ShelfFinder(networks.architecture.shelves).given(products) == UNKNOWN)):
         log.info(f"Predicting the missing group or language of {counted(routed, 'product')}.")
     parts = Embedder(networks.architecture, networks.arrays, DEFAULT_SPACE).stream(products, runner)
-    embedded = Embedded.joined(parts, len(products), networks.spaces[DEFAULT_SPACE].size)
-    if not np.isfinite(embedded.vectors.sum()):
-        raise TrainingError("Training gave vectors that are not finite. Lower the learning rates and train again.")
-    return embedded
+    return Embedded.joined(parts, len(products), size)

@@ -13,8 +13,7 @@ from embedder.errors import quoted
 from embedder.runner import Runner
 from embedder.settings import Recipe
 from embedder.shelves import UNKNOWN, Shelf, ShelfFinder, languages_of, plan_shelves, with_default_group
-from embedder.spaces import describe_spaces
-from embedder.store.manifest import Architecture, EncoderReport, PairsReport, Space, TrainingReport
+from embedder.store.manifest import Architecture, EncoderReport, PairsReport, TrainingReport
 from embedder.tables.catalog import Catalog
 from embedder.training.batching import capped
 from embedder.training.bridging import BridgingSettings, train_bridge
@@ -32,7 +31,6 @@ log = logging.getLogger(__name__)
 class Networks(NamedTuple):
     architecture: Architecture
     arrays: dict[str, np.ndarray]
-    spaces: dict[str, Space]
     report: TrainingReport
 
 
@@ -101,7 +99,6 @@ def train_networks(catalog: Catalog, recipe: Recipe, run: Run, runner: Runner) -
     return Networks(
         architecture,
         {f"{part}/{name}": array for part, result in results.items() for name, array in result.arrays.items()},
-        describe_spaces(architecture, {part: result.arrays for part, result in results.items()}),
         report,
     )
 

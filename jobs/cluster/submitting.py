@@ -17,7 +17,7 @@ from jobs.cluster.code import staged_code
 from jobs.config import compose_settings, sweep
 from jobs.printable import printable
 
-_PATHS = ("catalog", "model", "file", "out", "queries", "upsert", "delete", "sync")
+_PATHS = ("catalog", "model", "file", "out", "queries", "labels", "align_to", "upsert", "delete", "sync")
 _ON_RAY = ("train", "embed", "export")
 
 

@@ -1,8 +1,10 @@
 import json
 from hashlib import sha256
 
+import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import embedder
@@ -70,3 +72,27 @@ def test_an_export_has_the_products_as_they_are_now(folder, catalog, tmp_path):
     features = read(tmp_path / "out").set_index("id")
     assert set(features.index) == {*catalog["id"], "new"} - {"00002"}
     np.testing.assert_allclose(features["embedding"]["new"], model.embed(catalog[:1], "match")[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"float16": True, "dimensions": 64}])
+def test_other_tools_read_an_export(model, catalog, tmp_path, options):
+    model.export(tmp_path / "out", **options)
+    tables = [
+        pd.read_parquet(tmp_path / "out"),
+        pl.read_parquet(tmp_path / "out" / "*.parquet").to_pandas(),
+        duckdb.read_parquet(str(tmp_path / "out" / "*.parquet")).df(),
+    ]
+    manifest, full = json.loads((tmp_path / "out" / "_manifest.json").read_text()), model.embed(catalog)
+    for table in tables:
+        vectors = np.stack(table["embedding"]).astype(np.float32)
+        assert (table["id"].tolist(), vectors.shape[1]) == (catalog["id"].tolist(), manifest["size"])
+        assert np.abs(vectors @ vectors.T - full @ full.T).mean() < (0.03 if options else 1e-5)
+        np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-3)
+    assert (manifest["space_ids"] == model.info()["spaces"]["global"]["ids"][:1]) == (not options)
+    assert "- Labels: `colour`\n- Numbers: `price`" in (tmp_path / "out" / "_README.md").read_text()
+
+
+@pytest.mark.parametrize(("space", "dimensions"), [("global", 0), ("global", 257), ("match", 32)])
+def test_impossible_dimensions_are_refused(model, tmp_path, space, dimensions):
+    with pytest.raises(InputError, match="dimensions"):
+        model.export(tmp_path / "out", space, dimensions=dimensions)

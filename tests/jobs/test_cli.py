@@ -83,6 +83,8 @@ def test_the_demo_says_that_its_catalog_is_generated(shelfvec, quick_overrides):
     shown = shelfvec("demo", *quick_overrides).out
     assert "generated catalog" in shown
     assert "(red)" in shown
+    assert "shelfvec-demo/report.html" in shown
+    assert len(pd.read_parquet("shelfvec-demo/vectors")) == 6000
 
 
 @pytest.mark.parametrize(

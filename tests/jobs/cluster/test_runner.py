@@ -9,6 +9,7 @@ import pandas as pd
 import psutil
 import pytest
 import ray
+import ray.data
 
 import embedder
 from embedder import InputError, TrainingError
@@ -190,3 +191,9 @@ def test_a_worker_trains_and_embeds_on_a_real_gpu(quick, catalog, runner, sessio
     np.testing.assert_allclose(
         np.stack(pd.read_parquet(tmp_path / "out")["embedding"]), model.embed(catalog), atol=1e-4
     )
+
+
+def test_ray_data_reads_an_export(model, session, tmp_path):
+    model.export(tmp_path / "out", float16=True)
+    rows = ray.data.read_parquet(str(tmp_path / "out")).take_all()
+    assert (len(rows), len(rows[0]["embedding"])) == (1200, 256)
