@@ -21,6 +21,7 @@ from embedder.search.index import NO_ROW
 from embedder.search.neighbours import Queries, vectors_of
 from embedder.search.selection import Where
 from embedder.search.tuning import build_index
+from embedder.store.manifest import MODEL
 from embedder.store.reading import StoredModel
 from embedder.tables.conditions import parse_conditions
 from embedder.tables.queries import products_from_texts
@@ -42,7 +43,7 @@ class Bench:
     """A model's own search from vectors to rows, and exact FAISS search of the same products."""
 
     def __init__(self, folder: Path, titles: list[str], *where: str) -> None:
-        self.revision = revision = Revision(StoredModel(folder), "cpu")
+        self.revision = revision = Revision(StoredModel(folder, MODEL), "cpu")
         filters = Where(parse_conditions(where))
         self.searcher, self.rows = (
             revision.searcher("global", filters),
@@ -103,7 +104,7 @@ def time_search(folder: Path, titles: list[str]) -> None:
 def time_updates(folder: Path, catalog: pd.DataFrame, further: pd.DataFrame, titles: list[str]) -> None:
     model, random = embedder.load(folder, device="cpu"), np.random.default_rng(0)
     rebuild = seconds(
-        lambda: build_index(model.embed(catalog), Revision(StoredModel(folder), "cpu").manifest.index_settings)
+        lambda: build_index(model.embed(catalog), Revision(StoredModel(folder, MODEL), "cpu").manifest.index_settings)
     )
     print(f"embedding and indexing the catalog again, in a warm process and without saving: {rebuild:.0f} s")
     warm, cold = [], []

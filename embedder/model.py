@@ -14,7 +14,6 @@ import pyarrow as pa
 
 from embedder.errors import InputError, counted, listed
 from embedder.features import Form, feature_rows
-from embedder.locations import is_uri, locate
 from embedder.lookup import Request, look_up
 from embedder.progress import Progress, silent
 from embedder.revision import Revision
@@ -22,8 +21,9 @@ from embedder.runner import LocalRunner, Runner
 from embedder.search.selection import Where
 from embedder.settings import Settings
 from embedder.spaces import DEFAULT_SPACE
+from embedder.store.manifest import MODEL
+from embedder.store.places import open_place
 from embedder.store.reading import StoredModel, read_manifest
-from embedder.store.snapshots import download
 from embedder.tables.columns import Names, names_in
 from embedder.tables.conditions import parse_conditions
 from embedder.tables.queries import products_from_texts, read_products
@@ -38,11 +38,8 @@ if TYPE_CHECKING:
 
 def load(folder: str | os.PathLike[str], *, device: str = Settings.device) -> "Model":
     """Opens a folder that `train` wrote. A snapshot at a URI is downloaded first, and cannot be updated."""
-    if not is_uri(folder):
-        return Model(Revision(StoredModel(Path(folder).expanduser()), device))
-    copy = TemporaryDirectory(prefix="shelfvec-")
-    download(locate(folder), Path(copy.name))
-    return Model(Revision(StoredModel(Path(copy.name)), device), copy)
+    stored, copy = open_place(folder, MODEL)
+    return Model(Revision(stored, device), copy)
 
 
 class Model:
@@ -220,9 +217,9 @@ class Model:
         """
         with self._refreshing:
             before = self._revision
-            if read_manifest(self.folder) == before.manifest:
+            if read_manifest(self.folder, MODEL) == before.manifest:
                 return False
-            revision = Revision(StoredModel(self.folder), before.device, before)
+            revision = Revision(StoredModel(self.folder, MODEL), before.device, before)
             if prepare:
                 revision.prepare_like(before)
             self._revision = revision

@@ -20,7 +20,7 @@ from embedder.search.selection import Selection, Selector, Where
 from embedder.search.translations import Translations
 from embedder.search.tuning import build_index
 from embedder.spaces import DEFAULT_SPACE
-from embedder.store.manifest import IndexReport, Space
+from embedder.store.manifest import IndexReport, Manifest, Space
 from embedder.store.reading import StoredModel
 from embedder.store.segment import Segment
 from embedder.store.stock import Stock
@@ -38,7 +38,7 @@ _HOW_TO_GET = {
 
 
 class Revision:
-    def __init__(self, stored: StoredModel, device: str, before: "Revision | None" = None) -> None:
+    def __init__(self, stored: StoredModel[Manifest], device: str, before: "Revision | None" = None) -> None:
         """What an update left as it was is taken over from the revision `before`."""
         self.stored, self.manifest, self.device = stored, stored.manifest, device
         self.name = sha256(repr(sorted(self.manifest.files.items())).encode()).hexdigest()[:16]

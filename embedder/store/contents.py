@@ -5,7 +5,7 @@ from hashlib import file_digest
 from pathlib import Path
 
 from embedder.files import drafting, move_into_place
-from embedder.store.manifest import StoredFile
+from embedder.store.envelope import StoredFile
 
 
 def store_file(folder: Path, role: str, suffix: str, write: Callable[[Path], object]) -> StoredFile:

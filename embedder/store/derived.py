@@ -20,7 +20,8 @@ from embedder.files import replacing
 from embedder.search.index import Index
 from embedder.search.mapping import mapped
 from embedder.store.contents import store_file
-from embedder.store.manifest import FILE_NAME, IndexReport, Manifest, StoredFile
+from embedder.store.envelope import FILE_NAME, StoredFile
+from embedder.store.manifest import IndexReport, Manifest
 from embedder.store.reading import INDEXES, map_file, refuse_link
 
 log = logging.getLogger(__name__)

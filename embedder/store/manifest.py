@@ -1,27 +1,14 @@
 """The JSON file that says what a model is and which files hold it."""
 
-from dataclasses import asdict, dataclass, replace
-from hashlib import sha256
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import msgspec
 
-from embedder.errors import ModelError
 from embedder.settings import IndexSettings
 from embedder.shelves import Shelf
+from embedder.store.envelope import Format, StoredFile
 from embedder.tables.columns import Columns
-
-FORMAT = "shelfvec-model"
-FORMAT_VERSION = 2
-FILE_NAME = r"[a-z]+-[0-9a-f]{16}\.[a-z]+"
-
-
-@dataclass(frozen=True)
-class StoredFile:
-    # The pattern admits no path, so a manifest cannot point outside its folder.
-    name: Annotated[str, msgspec.Meta(pattern=rf"\A{FILE_NAME}\Z")]
-    size: int
-    sha256: str
 
 
 @dataclass(frozen=True)
@@ -112,40 +99,4 @@ class Manifest:
         return IndexSettings(**self.settings.get("index", {}))
 
 
-@dataclass(frozen=True)
-class _Envelope:
-    """The part of the format that never changes, so that any version can say why it cannot read another."""
-
-    format: str
-    format_version: int
-    sha256: str = ""
-    model: Any = None
-
-
-def _digest(model: object) -> str:
-    return sha256(msgspec.json.encode(model, order="sorted")).hexdigest()
-
-
-def encode_manifest(manifest: Manifest) -> bytes:
-    model = msgspec.to_builtins(replace(manifest, format_version=FORMAT_VERSION))
-    return msgspec.json.format(msgspec.json.encode(_Envelope(FORMAT, FORMAT_VERSION, _digest(model), model))) + b"\n"
-
-
-def decode_manifest(content: bytes, where: object) -> Manifest:
-    try:
-        envelope = msgspec.json.decode(content, type=_Envelope)
-        if envelope.format_version > FORMAT_VERSION:
-            raise ModelError(
-                f"{where} has model format {envelope.format_version}, and this shelfvec reads up to {FORMAT_VERSION}. "
-                "Upgrade shelfvec."
-            )
-        if envelope.sha256 != _digest(envelope.model):
-            raise damaged(where, "its manifest was altered")
-        # Twice, because msgspec leaves a default on the class, where `vars` and its own encoder do not look.
-        return msgspec.convert(asdict(msgspec.convert(envelope.model, Manifest)), Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise damaged(where, f"its manifest cannot be read ({error})") from None
-
-
-def damaged(where: object, cause: str) -> ModelError:
-    return ModelError(f"The model in {where} is damaged: {cause}. Restore it from a copy, or train it again.")
+MODEL = Format("model", 2, Manifest, "shelfvec train")

@@ -4,25 +4,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
+from typing import Generic
 
 import pyarrow as pa
 from safetensors import SafetensorError
 
 from embedder.errors import InputError, ModelError
-from embedder.store.manifest import Manifest, StoredFile, damaged, decode_manifest
+from embedder.store.envelope import Format, M, StoredFile, damaged
 
 MANIFEST = "manifest.json"
 MARKER = ".shelfvec"
 FILES, INDEXES, WORK, LOGS = "files", "indexes", "work", "logs"
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path, kind: Format[M]) -> M:
     path = folder / MANIFEST
     if not path.is_file():
-        state = "is not a shelfvec model" if folder.exists() else "does not exist"
-        raise ModelError(f"{folder} {state}. Give a folder that `shelfvec train --out` has finished writing.")
+        state = f"is not a shelfvec {kind.noun}" if folder.exists() else "does not exist"
+        raise ModelError(f"{folder} {state}. Give a folder that `{kind.command} --out` has finished writing.")
     refuse_link(path, folder)
-    return decode_manifest(path.read_bytes(), folder)
+    return kind.decode(path.read_bytes(), folder)
 
 
 def own_paths(folder: Path) -> list[Path]:
@@ -30,18 +31,18 @@ def own_paths(folder: Path) -> list[Path]:
     return [folder / MANIFEST, folder / FILES, folder / INDEXES]
 
 
-class StoredModel:
+class StoredModel(Generic[M]):
     """One generation of a model. Its files are mapped at once, so a later writer cannot take them away."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.manifest = folder, read_manifest(folder)
+    def __init__(self, folder: Path, kind: Format[M]) -> None:
+        self.folder, self.manifest = folder, read_manifest(folder, kind)
         while True:
             try:
                 self._contents = {role: map_file(folder, FILES, file) for role, file in self.manifest.files.items()}
                 return
             except ModelError:
                 # A writer may have published twice since the manifest was read.
-                if (newer := read_manifest(folder)) == self.manifest:
+                if (newer := read_manifest(folder, kind)) == self.manifest:
                     raise
                 self.manifest = newer
 

@@ -13,6 +13,7 @@ from embedder.search.index import Index
 from embedder.search.mapping import mapped
 from embedder.spaces import DEFAULT_SPACE
 from embedder.store.derived import DerivedIndex
+from embedder.store.manifest import Manifest
 from embedder.store.reading import StoredModel
 from embedder.tables.cells import mask, whole
 
@@ -45,7 +46,7 @@ def roles_of(name: str) -> list[str]:
 
 
 class Segment:
-    def __init__(self, stored: StoredModel, name: str, size: int) -> None:
+    def __init__(self, stored: StoredModel[Manifest], name: str, size: int) -> None:
         self._stored, self._name, self.size = stored, name, size
         self.files = [stored.manifest.files.get(role) for role in roles_of(name)]
         self.indexes: dict[str, Index] = {}

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.errors import InputError
+from embedder.store.manifest import Manifest
 from embedder.store.reading import StoredModel
 from embedder.store.segment import COLUMNS, MAIN, PRODUCTS, RECENT, Segment
 from embedder.tables.cells import whole
@@ -19,7 +20,7 @@ CATALOG_NAME = "The model's catalog"
 
 
 class Stock:
-    def __init__(self, stored: StoredModel, reusable: Sequence[Segment] = ()) -> None:
+    def __init__(self, stored: StoredModel[Manifest], reusable: Sequence[Segment] = ()) -> None:
         """A segment in `reusable` that has the same files is used instead, with all that it has opened."""
         self._stored, manifest = stored, stored.manifest
         sizes = {MAIN: manifest.products - manifest.recent + manifest.deleted, RECENT: manifest.recent}

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import faiss
@@ -22,8 +21,8 @@ import embedder
 from embedder.devices import choose_device
 from embedder.errors import InputError, counted
 from embedder.features import Embedder
-from embedder.locations import Location, is_uri, locate
-from embedder.model import Model, load
+from embedder.locations import Location
+from embedder.model import Model
 from embedder.progress import Progress, silent
 from embedder.revision import Revision
 from embedder.runner import LocalRunner, Runner
@@ -31,11 +30,10 @@ from embedder.search.tuning import build_index
 from embedder.settings import AlignmentSettings, IndexSettings, LoggerSettings, Recipe, Settings, checked, named_recipe
 from embedder.shelves import UNKNOWN, ShelfFinder
 from embedder.spaces import DEFAULT_SPACE
-from embedder.store.manifest import IndexReport, Manifest
-from embedder.store.reading import WORK, StoredModel
+from embedder.store.manifest import MODEL, IndexReport, Manifest
+from embedder.store.places import build_at, reserve
 from embedder.store.segment import MAIN, write_segment
-from embedder.store.snapshots import claim, upload
-from embedder.store.writing import check_destination, writing
+from embedder.store.writing import writing
 from embedder.tables.catalog import Catalog, read_catalog
 from embedder.tables.columns import Columns, Names
 from embedder.tables.reader import Source
@@ -96,26 +94,12 @@ def train(
     sources, options = catalog if isinstance(catalog, list | tuple) else [catalog], ReadOptions.of(reading)
     # On a cluster, the device is the workers'. This machine may have none.
     own_device, runner = settings.device if runner is None else "auto", runner or LocalRunner(settings.device, progress)
-    place = locate(out) if is_uri(out) else None
-    if place:
-        claim(place)
-    else:
-        check_destination(Path(out).expanduser())
+    reserve(out, MODEL)
     old = old_model(align_to, out, settings.recipe.autoencoder.size, own_device)
     read = _read(sources, request, options, settings, runner, progress)
     anchors = find_anchors(old, read.catalog, settings.alignment, settings.seed) if old else None
-    build = partial(_build, read, anchors, settings, runner, own_device, progress)
-    if place is None:
-        build(Path(out).expanduser(), None)
-        return load(out, device=own_device)
-    scratch = TemporaryDirectory(prefix="shelfvec-")
-    try:
-        build(Path(scratch.name), place / WORK)
-        upload(Path(scratch.name), place)
-    except BaseException:
-        scratch.cleanup()
-        raise
-    return Model(Revision(StoredModel(Path(scratch.name)), own_device), scratch)
+    stored, copy = build_at(out, MODEL, partial(_build, read, anchors, settings, runner, own_device, progress))
+    return Model(Revision(stored, own_device), copy)
 
 
 class _Read(NamedTuple):
@@ -160,7 +144,7 @@ def _build(
 ) -> None:
     catalog, started = read.catalog, datetime.now(UTC)
     name = started.strftime("%Y%m%d-%H%M%S-%f")[:-3]
-    with writing(folder) as writer:
+    with writing(folder, MODEL) as writer:
         writer.work_folder.mkdir(exist_ok=True)
         run = Run(
             name, settings.seed, settings.device, settings.logger, writer.work_folder, writer.log_folder / name, mirror

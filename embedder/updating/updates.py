@@ -16,6 +16,7 @@ from embedder.revision import Revision
 from embedder.search.index import NO_ROW, Index
 from embedder.search.neighbours import vectors_of
 from embedder.spaces import DEFAULT_SPACE
+from embedder.store.manifest import MODEL
 from embedder.store.reading import StoredModel, read_manifest
 from embedder.store.segment import COLUMNS, MAIN, RECENT, roles_of, write_rows, write_segment
 from embedder.store.stock import DELETED
@@ -60,10 +61,10 @@ class Update(NamedTuple):
 
 def update(known: Revision, orders: Orders, progress: Progress) -> Update:
     folder = known.stored.folder
-    read_manifest(folder)
-    with writing(folder) as writer:
+    read_manifest(folder, MODEL)
+    with writing(folder, MODEL) as writer:
         # Read again under the lock, or another writer's update could be lost.
-        revision = Revision(StoredModel(folder), known.device, known)
+        revision = Revision(StoredModel(folder, MODEL), known.device, known)
         _ = revision.stock.main
         progress("reading", 0, 1)
         new, deleted = _work_out(revision, orders)
@@ -75,7 +76,7 @@ def update(known: Revision, orders: Orders, progress: Progress) -> Update:
             raise InputError("That would delete every product, and a model needs at least one. Nothing was changed.")
         if added or len(replaced) or len(deleted):
             _publish(writer, revision, new, np.append(deleted, replaced), progress)
-            revision = Revision(StoredModel(folder), known.device, revision)
+            revision = Revision(StoredModel(folder, MODEL), known.device, revision)
         manifest = revision.manifest
         if is_due(manifest) or (orders.compact and (len(revision.stock.segments) > 1 or manifest.deleted)):
             try:

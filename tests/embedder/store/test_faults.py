@@ -16,7 +16,8 @@ import pytest
 
 import embedder
 from embedder import ModelError, TrainingError
-from embedder.store.manifest import StoredFile, encode_manifest
+from embedder.store.envelope import StoredFile
+from embedder.store.manifest import MODEL
 from embedder.store.reading import read_manifest
 from embedder.store.writing import writing
 from embedder.training.tasks import Regression
@@ -31,16 +32,16 @@ def whole_model(folder):
 
 
 def stored_file(folder, role):
-    return folder / "files" / read_manifest(folder).files[role].name
+    return folder / "files" / read_manifest(folder, MODEL).files[role].name
 
 
 def forge(folder, role, content=None, name=None):
     """Swaps a file as a model's author could, with every hash in order."""
-    manifest = read_manifest(folder)
+    manifest = read_manifest(folder, MODEL)
     content = content or stored_file(folder, role).read_bytes()
     stored_file(folder, role).write_bytes(content)
     manifest.files[role] = StoredFile(name or manifest.files[role].name, len(content), sha256(content).hexdigest())
-    (folder / "manifest.json").write_bytes(encode_manifest(manifest))
+    (folder / "manifest.json").write_bytes(MODEL.encode(manifest))
 
 
 def fill_the_disk(monkeypatch, failing):
@@ -117,9 +118,9 @@ def test_a_full_disk_leaves_the_last_model(quick, catalog, folder, monkeypatch, 
 
 
 def test_a_second_writer_is_refused(quick, catalog, folder):
-    with writing(folder), pytest.raises(ModelError, match="Another process is writing"):
+    with writing(folder, MODEL), pytest.raises(ModelError, match="Another process is writing"):
         quick(catalog[:50], folder)
-    with writing(folder), pytest.raises(ModelError, match="Another process is writing"):
+    with writing(folder, MODEL), pytest.raises(ModelError, match="Another process is writing"):
         embedder.load(folder).update(delete=["00001"])
     assert whole_model(folder) == 1200
 

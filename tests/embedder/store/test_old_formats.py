@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import embedder
-from embedder.store.manifest import FORMAT_VERSION
+from embedder.store.manifest import MODEL
 from jobs.cli import main
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, MODEL.version + 1))
 def test_a_model_saved_in_any_format_gives_the_results_that_it_gave_then_and_takes_updates(version, tmp_path):
     saved = Path(__file__).with_name(f"format-{version}")
     then = json.loads(saved.with_suffix(".json").read_text(encoding="utf-8"))
@@ -29,4 +29,4 @@ def test_a_model_saved_in_any_format_gives_the_results_that_it_gave_then_and_tak
         assert model.similar(**asked | {"show": "price"})["id"].tolist() == then["nearest"]
         model.update(**change)
     assert model.similar(text="mug", where="price<0")["id"].tolist() == ["00010"]
-    assert model.info()["format_version"] == FORMAT_VERSION
+    assert model.info()["format_version"] == MODEL.version

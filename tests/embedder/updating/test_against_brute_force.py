@@ -12,6 +12,7 @@ import embedder
 from embedder.search import subset
 from embedder.settings import IndexSettings
 from embedder.store import segment
+from embedder.store.manifest import MODEL
 from embedder.store.reading import read_manifest
 from embedder.store.writing import writing
 from embedder.updating import compaction
@@ -38,9 +39,9 @@ steps = st.tuples(
 def start(request, model_folder, tmp_path_factory):
     folder = shutil.copytree(model_folder, tmp_path_factory.mktemp("start") / "model")
     if request.param == "ivf":
-        manifest = read_manifest(folder)
+        manifest = read_manifest(folder, MODEL)
         manifest.settings["index"] = vars(IndexSettings(exact_up_to=100))
-        with writing(folder) as writer:
+        with writing(folder, MODEL) as writer:
             writer.publish(manifest)
     model = embedder.load(folder)
     model.update(delete=["01200"], compact=True)
