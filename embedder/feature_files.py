@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from embedder.errors import InputError
 from embedder.features import Embedder, Form, PartWriter, Piece, feature_rows, pieces
-from embedder.locations import Location, explaining, is_uri, locate
+from embedder.locations import Location, check_apart, explaining, is_uri, locate
 from embedder.revision import Revision
 from embedder.runner import Runner
 from embedder.spaces import DEFAULT_SPACE
@@ -45,7 +44,7 @@ def embed_source(
 ) -> int:
     place, known = locate(out), revision.manifest.columns
     given = locate(source) if isinstance(source, str | os.PathLike) else None
-    _check_apart(place, [*filter(None, [given]), *map(locate, own_paths(revision.stored.folder))])
+    check_apart(place, [*filter(None, [given]), *map(locate, own_paths(revision.stored.folder))])
     # A name such as vectors.npy asks for a file, and should not quietly become a folder.
     is_file = Path(place.path).suffix[1:].isalpha()
     if is_file:
@@ -79,7 +78,7 @@ def embed_source(
 
 def export_catalog(revision: Revision, out: str | os.PathLike[str], order: Order) -> int:
     place, rows = locate(out), np.flatnonzero(revision.stock.live)
-    _check_apart(place, list(map(locate, own_paths(revision.stored.folder))))
+    check_apart(place, list(map(locate, own_paths(revision.stored.folder))))
     products = revision.products(rows).add_column(0, "id", revision.stock.ids(rows))
     return _write_folder(revision, pieces(products), Columns(), place, order)
 
@@ -107,13 +106,7 @@ def _facts(model: Manifest, order: Order) -> dict[str, Any]:
         "space": space,
         "size": model.spaces[space].size if form.axes is None else form.axes.shape[1],
         "type": "float16" if form.float16 else "float32",
+        "meaning": "of unit length",
         "aligned_to": list(map(form.space_id, aligned_to)),
         "trained_on": {part: names for part, names in model.columns.by_part().items() if part != "id" and any(names)},
     }
-
-
-def _check_apart(out: Location, inputs: list[Location]) -> None:
-    for source in inputs:
-        paths = [Path(place.path).resolve() if place.is_local else Path(place.path) for place in (out, source)]
-        if out.files.type_name == source.files.type_name and paths[0].is_relative_to(paths[1]):
-            raise InputError(f"Writing {out} would change {source}, which this command reads. Choose another --out.")

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,14 +11,13 @@ import pyarrow as pa
 
 from embedder.errors import InputError, counted, quoted
 from embedder.labels import Labels
-from embedder.locations import Location, explaining
+from embedder.locations import Location
 from embedder.runner import Runner
-from embedder.store.feature_folder import Part
+from embedder.store.feature_folder import Part, write_part
 from embedder.store.manifest import Architecture, Manifest
 from embedder.tables.columns import Columns, resolve
 from embedder.tables.products import describe, ids_of
 from embedder.tables.shards import Shard
-from embedder.tables.writer import parquet_bytes
 
 if TYPE_CHECKING:
     from embedder.vectoriser import Embedded
@@ -110,10 +108,7 @@ class PartWriter:
         rows = feature_rows(self.manifest, self.embedder.space, self.form, *embed(products)).add_column(
             0, "id", products["id"]
         )
-        name, content = f"part-{piece.number:06}.parquet", parquet_bytes(rows)
-        with explaining("write", self.folder):
-            (self.folder / name).write(content)
-        return Part(name, len(rows), content.size, sha256(content).hexdigest(), rows["space_id"].unique().to_pylist())
+        return write_part(self.folder, piece.number, rows)
 
     def _read(self, shard: Shard) -> pa.Table:
         """Row for row: no shard can know whether another repeats an id, so nothing is left out."""

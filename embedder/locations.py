@@ -131,3 +131,10 @@ def explaining(action: str, place: Location, kind: type[ShelfvecError] = InputEr
         )
         mend = "Check the path" if action == "read" else "Free some space or choose another --out"
         raise kind(f"Cannot {action} {place}: {cause}. {mend}.") from None
+
+
+def check_apart(out: Location, inputs: list[Location]) -> None:
+    for source in inputs:
+        paths = [Path(place.path).resolve() if place.is_local else Path(place.path) for place in (out, source)]
+        if out.files.type_name == source.files.type_name and paths[0].is_relative_to(paths[1]):
+            raise InputError(f"Writing {out} would change {source}, which this command reads. Choose another --out.")

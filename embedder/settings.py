@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
 from msgspec import Meta
@@ -175,12 +175,18 @@ class AlignmentSettings:
 
 
 @dataclass
-class Settings:
+class RunSettings:
+    """What any training has."""
+
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     device: Annotated[str, Meta(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    logger: LoggerSettings = field(default_factory=LoggerSettings)
+
+
+@dataclass
+class Settings(RunSettings):
     recipe: Recipe = field(default_factory=Recipe)
     index: IndexSettings = field(default_factory=IndexSettings)
-    logger: LoggerSettings = field(default_factory=LoggerSettings)
     alignment: AlignmentSettings = field(default_factory=AlignmentSettings)
 
 
@@ -190,15 +196,20 @@ def named_recipe(name: str) -> Recipe:
     return RECIPES[name]()
 
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S")
+Whole = TypeVar("Whole", bound=Settings)
 
 
-def checked(settings: S) -> S:
+def within_limits(settings: S, name: str = "") -> S:
     """A copy of the settings, once every value is known to be allowed."""
     try:
-        settings = msgspec.convert(asdict(settings), type(settings))
+        return msgspec.convert(asdict(cast(Any, settings)), type(settings))
     except msgspec.ValidationError as error:
-        raise InputError(f"A setting is not allowed: {str(error).replace('$.', '')}.") from None
+        raise InputError(f"A setting is not allowed: {str(error).replace('$.', name and f'{name}.')}.") from None
+
+
+def checked(settings: Whole) -> Whole:
+    settings = within_limits(settings)
     if not (settings.recipe.encoder.lstm or settings.recipe.encoder.word_mean):
         raise InputError("The encoder would read nothing. Set recipe.encoder.lstm or recipe.encoder.word_mean to true.")
     return settings

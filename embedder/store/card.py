@@ -10,16 +10,17 @@ _PARTS = {
     "pair_by": "Pairs",
     "classify": "Labels",
     "regress": "Numbers",
+    "events": "Events",
 }
 
 
 def card(facts: dict[str, Any]) -> str:
     trained = "\n".join(f"- {_PARTS[part]}: {_literal(names)}" for part, names in facts["trained_on"].items())
     aligned = f"\n- Aligned to: {_literal(facts['aligned_to'])}" if facts["aligned_to"] else ""
-    return f"""# Product vectors
+    return f"""# Vectors from shelfvec
 
 - Rows: {facts["rows"]:,}, in {len(facts["parts"]):,} Parquet files, written at {facts["created"]}
-- Vectors: {facts["size"]} {facts["type"]} values of unit length, in the column `embedding`
+- Vectors: {facts["size"]} {facts["type"]} values {facts["meaning"]}, in the column `embedding`
 - Space: {_literal(facts["space_ids"])}{aligned}
 
 Vectors are comparable only where their `space_id` is equal. A model that was fitted on a space that this one is

@@ -7,13 +7,17 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from embedder.errors import InputError, counted
 from embedder.files import DRAFT_SUFFIX, LEFT_BY_FILE_BROWSERS
 from embedder.locations import Location, explaining
 from embedder.store.card import card
+from embedder.tables.writer import parquet_bytes
 
 # Parquet readers pass over a name that starts with an underscore.
 MANIFEST, _CARD, _MARKER = "_manifest.json", "_README.md", "_shelfvec"
@@ -51,6 +55,13 @@ def drafting_folder(out: Location) -> Iterator[Draft]:
         finally:
             with suppress(OSError):
                 drafts.remove()
+
+
+def write_part(folder: Location, number: int, rows: pa.Table) -> Part:
+    name, content = f"part-{number:06}.parquet", parquet_bytes(rows)
+    with explaining("write", folder):
+        (folder / name).write(content)
+    return Part(name, len(rows), content.size, sha256(content).hexdigest(), rows["space_id"].unique().to_pylist())
 
 
 def describe_parts(draft: Draft, parts: Sequence[Part], vectors: dict[str, Any]) -> None:

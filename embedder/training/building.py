@@ -83,7 +83,7 @@ def train(
     recipe = named_recipe(recipe) if isinstance(recipe, str) else recipe
     logger = LoggerSettings(logger) if isinstance(logger, str) else logger
     settings = checked(
-        Settings(seed, device, recipe, index or IndexSettings(), logger, alignment or AlignmentSettings())
+        Settings(seed, device, logger, recipe, index or IndexSettings(), alignment or AlignmentSettings())
     )
     if runner is None:
         choose_device(settings.device)
@@ -143,12 +143,8 @@ def _build(
     mirror: Location | None,
 ) -> None:
     catalog, started = read.catalog, datetime.now(UTC)
-    name = started.strftime("%Y%m%d-%H%M%S-%f")[:-3]
     with writing(folder, MODEL) as writer:
-        writer.work_folder.mkdir(exist_ok=True)
-        run = Run(
-            name, settings.seed, settings.device, settings.logger, writer.work_folder, writer.log_folder / name, mirror
-        )
+        run = Run.of(settings, writer, started, mirror)
         networks, report = train_networks(catalog, settings.recipe, run, runner), IndexReport()
         networks, spaces, alignment = finish(networks, catalog.products, anchors, settings, device)
         writer.add("weights", ".safetensors", lambda path: path.write_bytes(safetensors.numpy.save(networks.arrays)))

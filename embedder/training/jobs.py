@@ -6,6 +6,7 @@ Each file is named by a hash of what determines it. So a job can run anywhere, a
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -20,7 +21,8 @@ import embedder
 from embedder.files import replacing
 from embedder.locations import Location, locate
 from embedder.progress import Progress
-from embedder.settings import LoggerSettings
+from embedder.settings import LoggerSettings, RunSettings
+from embedder.store.writing import ModelWriter
 from embedder.text.word_vectors import WordVectors
 
 StageSettings = TypeVar("StageSettings")
@@ -51,6 +53,12 @@ class Run:
     log_folder: Path
     mirror: Location | None = None
     """Where results are also kept, if the work folder will not outlast the process."""
+
+    @staticmethod
+    def of(settings: RunSettings, writer: ModelWriter, started: datetime, mirror: Location | None) -> "Run":
+        name, work = started.strftime("%Y%m%d-%H%M%S-%f")[:-3], writer.work_folder
+        work.mkdir(exist_ok=True)
+        return Run(name, settings.seed, settings.device, settings.logger, work, writer.log_folder / name, mirror)
 
     def put(self, table: pa.Table) -> Path:
         sink = pa.BufferOutputStream()

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_PACKAGES = ("conf", "embedder", "jobs")
+_PACKAGES = ("conf", "embedder", "jobs", "recsys")
 _SUFFIXES = (".py", ".yaml", ".html", ".css", ".js")
 
 

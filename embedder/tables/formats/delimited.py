@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# MovieLens's .dat files: an id and then ::, line after line.
+_DOUBLE_COLONS = re.compile(r"(?:[\w-]+::[^\r\n]*\s*){2}")
 
 
 class _BadQuoteError(InputError):
@@ -27,6 +29,10 @@ class _BadQuoteError(InputError):
 def read_delimited(text: str, name: str, expected: Expected, header: bool | None) -> Table:
     previous_limit = csv.field_size_limit(limits.CELL_CHARACTERS)
     try:
+        if _DOUBLE_COLONS.match(text):
+            rows = _rows(text.replace("::", _ONE_COLUMN), name, _ONE_COLUMN, quoted=False)
+            has_names = any(header_evidence(_LINE.match(text)[0].strip().split("::"), expected))  # type: ignore[index]
+            return table_from_rows(rows, name, expected, has_names if header is None else header, exact=True)
         separator = _choose_separator(text[: limits.CELL_CHARACTERS], name, expected)
         try:
             return table_from_rows(_rows(text, name, separator), name, expected, header, exact=True)

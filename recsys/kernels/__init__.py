@@ -1,0 +1,1 @@
+"""The few loops that array code cannot make fast."""

@@ -1,0 +1,1 @@
+"""The recommenders that need no network. Each `fit` is a stage that any runner can run."""

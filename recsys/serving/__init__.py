@@ -1,0 +1,1 @@
+"""From a trained recommender's arrays to scores and lists."""

@@ -1,0 +1,1 @@
+"""The recommenders that train a network, as LightningModules."""
