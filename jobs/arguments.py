@@ -3,14 +3,16 @@
 import argparse
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from embedder.errors import InputError
+from jobs.flags import EPILOG, add_columns, add_command, add_info, add_output, add_reading
+from jobs.rec_arguments import add_rec_commands
 
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w.]*=.*", re.DOTALL)
 _SPACES = "global (default), match, multilingual or group"
-_EPILOG = "Trailing key=value words change settings, as in seed=1, device=cpu or runner=ray."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,12 +44,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="shelfvec", description="Product vectors learned from a shop's own catalog.", epilog=_EPILOG)
+    parser = _Parser(prog="shelfvec", description="Product vectors learned from a shop's own catalog.", epilog=EPILOG)
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False)
+    command = partial(add_command, commands)
 
     demo = command("demo", "train on a generated catalog and show neighbours")
     demo.add_argument("--out", metavar="DIR", type=Path, default=Path("shelfvec-demo"), help="default: %(default)s")
@@ -55,14 +55,14 @@ def _parser() -> argparse.ArgumentParser:
     train = command("train", "train a model on a catalog")
     train.add_argument("catalog", nargs="+", metavar="CATALOG", help="CSV, TSV, xlsx, JSON, Parquet or a Merchant feed")
     train.add_argument("--out", metavar="MODEL", required=True, help="the folder to save the model in")
-    _add_columns(train, ("id", "title", "group", "language")).add_argument(
+    add_columns(train, ("id", "title", "group", "language")).add_argument(
         "--pair-by", metavar="COL", help="the column that marks one product across languages; trains `multilingual`"
     )
     train.add_argument("--classify", metavar="COL", action="append", help="a column of labels to learn (repeatable)")
     train.add_argument("--regress", metavar="COL", action="append", help="a column of numbers to learn (repeatable)")
     train.add_argument("--align-to", metavar="OLD_MODEL", help="default: the model in --out, if any; '' starts afresh")
     train.add_argument("--multirun", action="store_true", help="train each of key=a,b into MODEL/0, MODEL/1, ...")
-    _add_reading(train)
+    add_reading(train)
 
     similar = command("similar", "list the nearest products in the model's catalog")
     _add_model(similar)
@@ -83,21 +83,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     similar.add_argument("--min-score", metavar="X", type=float, help="leave out neighbours with a lower cosine")
     similar.add_argument("--show", metavar="COL", action="append", default=[], help="add a catalog column (repeatable)")
-    output = similar.add_mutually_exclusive_group()
-    output.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    output.add_argument("--out", metavar="FILE", help="write .parquet, .csv, .json or .jsonl")
-    _add_columns(similar, ("title",)).add_argument(
+    add_output(similar)
+    add_columns(similar, ("title",)).add_argument(
         "--id-column", metavar="COL", action="append", help="the id column of --queries"
     )
-    _add_reading(similar)
+    add_reading(similar)
 
     embed = command("embed", "write a file's products as a Parquet file of vectors")
     _add_model(embed)
     _add_vectors(embed)
     embed.add_argument("file", metavar="FILE", help="the products")
     embed.add_argument("--out", metavar="OUT", required=True, help="a .parquet file, or a folder for parts")
-    _add_columns(embed, ("id", "title", "group", "language"))
-    _add_reading(embed, numbers=False)
+    add_columns(embed, ("id", "title", "group", "language"))
+    add_reading(embed, numbers=False)
 
     export = command("export", "write the vectors of the model's own products as a folder of Parquet parts")
     _add_model(export)
@@ -112,8 +110,8 @@ def _parser() -> argparse.ArgumentParser:
     for flag, kind in (("--classify", "classes"), ("--regress", "numbers")):
         evaluate.add_argument(flag, metavar="COL", action="append", help=f"a column of {kind} (default: all that suit)")
     evaluate.add_argument("--sample", metavar="N", type=int, help="the most products for each label (default: 5000)")
-    _add_columns(evaluate, ("id", "title", "group", "language"))
-    _add_reading(evaluate)
+    add_columns(evaluate, ("id", "title", "group", "language"))
+    add_reading(evaluate)
 
     update = command("update", "add, change and delete products without retraining")
     _add_model(update)
@@ -123,8 +121,8 @@ def _parser() -> argparse.ArgumentParser:
     update.add_argument("--sync", **files, help="the whole catalog as it is now (repeat it for several files)")
     update.add_argument("--allow-mass-delete", action="store_true", help="let --sync delete half the products or more")
     update.add_argument("--compact", action="store_true", help="merge all updates into the main index now")
-    _add_columns(update, ("id", "title", "group", "language"))
-    _add_reading(update)
+    add_columns(update, ("id", "title", "group", "language"))
+    add_reading(update)
 
     serve = command("serve", "answer look-ups over HTTP, with a page to try them on")
     _add_model(serve)
@@ -141,8 +139,9 @@ def _parser() -> argparse.ArgumentParser:
 
     info = command("info", "describe a model")
     _add_model(info)
-    info.add_argument("--json", action="store_true", help="print the whole manifest as JSON")
-    info.add_argument("--verify", action="store_true", help="check every file against its hash")
+    add_info(info)
+
+    add_rec_commands(command("rec", "train recommenders, and ask them for predictions and lists"))
     return parser
 
 
@@ -154,25 +153,3 @@ def _add_vectors(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--space", metavar="S", default="global", help=_SPACES)
     parser.add_argument("--dimensions", metavar="N", type=int, help="shorten the global vectors to this many")
     parser.add_argument("--float16", action="store_true", help="store half-precision numbers")
-
-
-def _add_columns(parser: argparse.ArgumentParser, parts: Sequence[str]) -> argparse._ArgumentGroup:
-    columns = parser.add_argument_group("columns", "By name, or by position from 1. The usual names need no flag.")
-    for part in parts:
-        several = part in ("id", "title")
-        summary = (
-            f"the {part} column"
-            + ("; several are joined" if several else "")
-            + ("" if part == "title" else "; '' for none")
-        )
-        columns.add_argument(f"--{part}", metavar="COL", action="append" if several else "store", help=summary)
-    return columns
-
-
-def _add_reading(parser: argparse.ArgumentParser, numbers: bool = True) -> None:
-    reading = parser.add_argument_group("reading files", "Worked out from the file unless given.")
-    reading.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
-    reading.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether the table has a header row")
-    reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-    if numbers:
-        reading.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")

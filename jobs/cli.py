@@ -14,7 +14,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 def main(words: Sequence[str]) -> int:
     try:
         arguments = parse(words)
-        from jobs.commands import run_command
+        from jobs.dispatch import run_command
 
         status = run_command(arguments)
         sys.stdout.flush()

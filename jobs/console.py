@@ -16,6 +16,7 @@ from embedder.tables.cells import cell_text
 from jobs.printable import printable
 
 _MOST_WRAPPED_ROWS = 1_000
+_UNWRAPPED = ("id", "user_id", "item_id", "rank", "score")
 
 
 class Reporter(logging.Handler):
@@ -58,15 +59,16 @@ class Reporter(logging.Handler):
 
 @contextmanager
 def reporting() -> Iterator[Reporter]:
-    reporter, logger = Reporter(), logging.getLogger("embedder")
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(reporter)
+    reporter, levels = Reporter(), {logger: logger.level for logger in map(logging.getLogger, ("embedder", "recsys"))}
+    for logger in levels:
+        logger.setLevel(logging.INFO)
+        logger.addHandler(reporter)
     try:
         yield reporter
     finally:
-        logger.removeHandler(reporter)
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.removeHandler(reporter)
+            logger.setLevel(level)
         reporter.close()
 
 
@@ -90,7 +92,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], show_he
 
 def _wrapping_table(names: list[str], cells: list[list[str]], show_header: bool) -> Table:
     # An id is only useful whole and on one line, so it is the long texts that wrap.
-    columns = (Column(Text(name), overflow="fold", no_wrap=name in ("id", "rank", "score")) for name in names)
+    columns = (Column(Text(name), overflow="fold", no_wrap=name in _UNWRAPPED) for name in names)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=show_header)
     for row in cells:
         table.add_row(*map(Text, row))

@@ -11,9 +11,9 @@ from embedder.errors import InputError
 from embedder.tables.writer import write_table
 from jobs.console import Reporter, print_line
 from jobs.generated_catalog import generate_catalog
-from jobs.reports import print_neighbours, print_scores
+from jobs.reports import print_rows, print_scores
 from jobs.runners import runner_for
-from jobs.settings import JobSettings
+from jobs.settings import JobSettings, for_training
 
 _PRODUCTS = 6_000
 _QUERIES = ("red ceramic coffee mug", "blue joging trainers", "wireless earbuds")
@@ -31,12 +31,12 @@ def run_demo(folder: Path, settings: JobSettings, reporter: Reporter) -> None:
     write_table(catalog, [pa.Table.from_pandas(generate_catalog(_PRODUCTS, settings.seed))])
     (folder / _MARKER).touch()
     with runner_for(settings.runner, settings.device, reporter) as runner:
-        tasks: dict[str, Any] = settings.for_training() | {"classify": "colour", "regress": "price", "align_to": ""}
+        tasks: dict[str, Any] = for_training(settings) | {"classify": "colour", "regress": "price", "align_to": ""}
         model = embedder.train(catalog, model_folder, progress=reporter, runner=runner, **tasks)
     for query in _QUERIES:
         print_line()
         print_line(f"$ shelfvec similar {shlex.quote(str(model_folder))} --text {shlex.quote(query)} -k 4")
-        print_neighbours(model.iter_similar(text=query, k=4), with_query=False)
+        print_rows(model.iter_similar(text=query, k=4), hidden=["query"])
     print_line()
     print_line("How well the vectors predict the kind of product, which training never saw:")
     print_scores(model.evaluate(catalog, report, classify="kind", sample=1_000, progress=reporter))

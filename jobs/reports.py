@@ -1,7 +1,7 @@
 """Results as a person reads them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +16,35 @@ if TYPE_CHECKING:
 _GROUPS_NAMED = 3
 
 
-def print_neighbours(parts: Iterable[pa.Table], with_query: bool) -> None:
+def print_rows(parts: Iterable[pa.Table], hidden: Sequence[str] = ()) -> None:
     for part in parts:
-        table = part if with_query else part.drop_columns("query")
-        rows = (row | {"score": f"{row['score']:.3f}"} for row in table.to_pylist())
+        table = part.drop_columns(list(hidden))
+        figure = "score" if "score" in table.column_names else "prediction"
+        rows = (row | {figure: f"{row[figure]:.3f}"} for row in table.to_pylist())
         print_table(table.column_names, (list(row.values()) for row in rows))
+
+
+def print_recommender(info: dict[str, Any]) -> None:
+    new = f", {info['new_items']:,} of them known only by their text" if info["new_items"] else ""
+    facts = {
+        "trained": info["created"],
+        "recommender": info["recommender"],
+        "data": f"{counted(info['events'], 'rating' if info['scale'] else 'event')}, {counted(info['users'], 'user')}, "
+        f"{counted(info['items'], 'item')}{new}",
+        "columns": "; ".join(f"{part}: {name}" for part, name in info["columns"].items() if name),
+        "size": _size(info),
+        "validation": "none: no events were set aside",
+    }
+    if held := info["validation"]:
+        facts["validation"] = (
+            f"{held['metric']} {held['figure']:.4f} on {counted(held['events'], 'event')}; "
+            f"{held['baseline']} alone: {held['baseline_figure']:.4f}"
+        )
+    print_table(("", ""), facts.items(), show_header=False)
+
+
+def _size(info: dict[str, Any]) -> str:
+    return f"{sum(file['size'] for file in info['files'].values()) / 2**20:,.1f} MiB"
 
 
 def print_scores(scores: "pd.DataFrame") -> None:
@@ -48,7 +72,7 @@ def print_info(info: dict[str, Any]) -> None:
         "catalog": f"{counted(info['products'], 'product')}, {counted(len({s['group'] for s in shelves}), 'group')}, "
         f"{counted(training['words'], 'word')}",
         "columns": "; ".join(f"{part}: {', '.join(names)}" for part, names in info["columns"].items() if any(names)),
-        "size": f"{sum(file['size'] for file in info['files'].values()) / 2**20:,.1f} MiB",
+        "size": _size(info),
     }
     for name, space in info["spaces"].items():
         ids = sorted(set(space["ids"]))

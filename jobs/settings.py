@@ -1,11 +1,12 @@
-"""The library's settings, and where the work runs."""
+"""The libraries' settings, and where the work runs."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from embedder.settings import Count, Settings, Weight
+from embedder.settings import Count, RunSettings, Settings, Weight
+from recsys.settings import SplitSettings
 
 
 @dataclass
@@ -24,6 +25,18 @@ class RunnerSettings:
 class JobSettings(Settings):
     runner: RunnerSettings = field(default_factory=RunnerSettings)
 
-    def for_training(self) -> dict[str, Any]:
-        """As keyword arguments of `embedder.train`."""
-        return {name: value for name, value in vars(self).items() if name != "runner"}
+
+@dataclass
+class RecJobSettings(RunSettings):
+    recommender: Any = None
+    validation: SplitSettings = field(default_factory=SplitSettings)
+    runner: RunnerSettings = field(default_factory=RunnerSettings)
+
+
+def settings_for(command: str) -> type[RunSettings]:
+    return RecJobSettings if command.startswith("rec ") else JobSettings
+
+
+def for_training(settings: RunSettings) -> dict[str, Any]:
+    """As keyword arguments of a library's `train`."""
+    return {name: value for name, value in vars(settings).items() if name != "runner"}

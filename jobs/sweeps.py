@@ -15,7 +15,7 @@ def run_sweep(
     overrides: Sequence[str], out: str, train: Callable[[JobSettings, str], Model], note: Callable[[str], None]
 ) -> None:
     trials = sweep(overrides)
-    settings, rows = [compose_settings(trial) for trial in trials], []
+    settings, rows = [compose_settings(trial, JobSettings) for trial in trials], []
     for number, (trial, own) in enumerate(zip(trials, settings, strict=True)):
         swept = " ".join(word for word in trial if not all(word in other for other in trials))
         address, mark, options = out.partition("?") if "://" in out else (out, "", "")

@@ -22,13 +22,17 @@ class RecommenderSettings:
 
 
 @dataclass
-class FactorSettings(RecommenderSettings):
-    stage = "recsys.models.factorising"
+class PenaltySettings(RecommenderSettings):
     factors: Annotated[int, Meta(ge=0, le=1_024)] = 46
     biases: bool = True
     penalty: Positive = 10.0
     """On a user's or an item's factors."""
     penalty_per_rating: Weight = 0.03
+
+
+@dataclass
+class FactorSettings(PenaltySettings):
+    stage = "recsys.models.factorising"
     rounds: Count = 15
 
 
@@ -86,6 +90,8 @@ class DeepCnnSettings:
     filters: Size = 48
     dense: Size = 64
     dropout: Share = 0.5
+    pool_over_time: bool = True
+    """The dense layers read each convolution's maximum. Reading every place of the last needs millions of texts."""
 
 
 @dataclass
@@ -100,11 +106,11 @@ class DcnnMfSettings(FactorSettings):
     patience: Count = 4
     alphabet: AlphabetSettings = field(default_factory=lambda: AlphabetSettings("characters", True, 5_000, 1_014))
     cnn: DeepCnnSettings = field(default_factory=DeepCnnSettings)
-    schedule: Schedule = field(default_factory=lambda: Schedule(12, 128, 0.001, 100, 1_500))
+    schedule: Schedule = field(default_factory=lambda: Schedule(30, 32, 0.001, 200, 4_000))
 
 
 @dataclass
-class TowerSettings(FactorSettings):
+class TowerSettings(PenaltySettings):
     stage = "recsys.training.towers"
     has_network = True
     tower_penalty: Weight = 0.3
@@ -151,7 +157,7 @@ RECOMMENDERS: dict[str, Callable[[], RecommenderSettings]] = {
     "char_mf": _char_mf,
     "char_dcnn_mf": DcnnMfSettings,
     "char_dcnn_mf_plain_bias": lambda: DcnnMfSettings(text_bias=False),
-    "char_dcnn_mf_full": lambda: DcnnMfSettings(cnn=DeepCnnSettings(1_024, 2_048)),
+    "char_dcnn_mf_full": lambda: DcnnMfSettings(cnn=DeepCnnSettings(1_024, 2_048, pool_over_time=False)),
     "text_cnn": TowerSettings,
     "item2vec": Item2vecSettings,
 }

@@ -2,7 +2,9 @@ import itertools
 import logging
 import os
 import shutil
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -13,6 +15,7 @@ import embedder
 from embedder.locations import locate
 from embedder.settings import Recipe
 from jobs.generated_catalog import generate_catalog
+from recsys.settings import named_recommender
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -150,3 +153,45 @@ def page(browser):
     page.close()
     assert not errors
     assert all(address.startswith(("http://127.0.0.1:", "data:", "file:")) for address in addresses)
+
+
+class Shop(NamedTuple):
+    items: pd.DataFrame
+    ratings: pd.DataFrame
+    unseen: pd.DataFrame
+    """Ratings of the items that `ratings` never has."""
+
+    @property
+    def purchases(self):
+        return self.ratings[self.ratings["rating"] >= 3.5].drop(columns="rating")
+
+
+@pytest.fixture(scope="session")
+def shop():
+    """Each user likes one kind of item, and an item's first word says how good it is."""
+    random, kinds = np.random.default_rng(0), np.array(["teapot", "scarf", "drill", "머그잔"])
+    kind, is_good = np.arange(240) % 4, np.arange(240) % 3 > 0
+    words = zip(
+        np.where(is_good, "superb", "flimsy"), random.choice(["red", "blue", "tall"], 240), kinds[kind], strict=True
+    )
+    items = pd.DataFrame({"id": [f"{n:04}" for n in range(240)], "title": list(map(" ".join, words))})
+    users, rated = np.nonzero(random.random((200, 240)) < np.where(np.arange(200)[:, None] % 4 == kind, 0.4, 0.1))
+    stars = 1.5 + 1.5 * is_good[rated] + 1.5 * (users % 4 == kind[rated]) + random.normal(0, 0.3, len(users))
+    ratings = pd.DataFrame({"user_id": [f"u{n}" for n in users], "item_id": items["id"].to_numpy()[rated]})
+    ratings = ratings.assign(rating=(2 * stars).round().clip(1, 10) / 2, timestamp=random.integers(30, size=len(users)))
+    return Shop(items, ratings[rated < 200], ratings[rated >= 200])
+
+
+@pytest.fixture(scope="session")
+def brief():
+    """A recommender's settings, with a network that is small and trains for a moment."""
+
+    def settings_of(name, steps=48):
+        settings = named_recommender(name)
+        if settings.has_network:
+            settings.schedule.min_steps = settings.schedule.max_steps = steps
+            settings.schedule.learning_rate *= 2
+            settings.cnn.filters = 16
+        return settings
+
+    return settings_of

@@ -16,9 +16,13 @@ from jobs.arguments import parse
 from jobs.cluster.code import staged_code
 from jobs.config import compose_settings, sweep
 from jobs.printable import printable
+from jobs.settings import settings_for
 
-_PATHS = ("catalog", "model", "file", "out", "queries", "labels", "align_to", "upsert", "delete", "sync")
-_ON_RAY = ("train", "embed", "export")
+_PATHS = (
+    *("catalog", "model", "file", "out", "queries", "labels", "align_to", "upsert", "delete", "sync"),
+    *("valid", "items", "users", "texts", "word_vectors", "among"),
+)
+_ON_RAY = ("train", "embed", "export", "rec train")
 
 
 def submit(address: str, words: Sequence[str], wait: bool, note: Callable[[str], None]) -> int:
@@ -59,7 +63,7 @@ def checked_command(words: Sequence[str]) -> list[str]:
         raise InputError("Give a command after --, as in: -- train s3://shop/catalog --out s3://shop/model")
     arguments = parse(words)
     for overrides in sweep(arguments.overrides) if getattr(arguments, "multirun", False) else [arguments.overrides]:
-        compose_settings(overrides)
+        compose_settings(overrides, settings_for(arguments.command or ""))
     given = [getattr(arguments, name, None) for name in _PATHS if arguments.command != "demo"]
     for path in (str(one) for paths in given if paths for one in (paths if isinstance(paths, list) else [paths])):
         if not is_uri(path) and not PurePosixPath(path).is_absolute():

@@ -1,9 +1,11 @@
 """Running a compiled loop over many rows on every core."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from typing import Any
 
 import numba
 import numpy as np
@@ -11,7 +13,7 @@ import scipy.linalg  # noqa: F401  Compiled code calls scipy's BLAS, which must 
 from threadpoolctl import ThreadpoolController
 
 # Without "no infinities" and "no NaN": the loops use both as markers.
-compiled = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
+compiled: Any = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
 _PARTS_PER_CORE, _SMALL_WORK = 4, 20_000
 
 
@@ -19,7 +21,7 @@ _PARTS_PER_CORE, _SMALL_WORK = 4, 20_000
 def _blas() -> tuple[ThreadpoolController, int]:
     """BLAS has already weighed the cores, the affinity and OMP_NUM_THREADS."""
     blas = ThreadpoolController().select(user_api="blas")
-    return blas, max((library["num_threads"] for library in blas.info()), default=numba.config.NUMBA_NUM_THREADS)
+    return blas, max((library["num_threads"] for library in blas.info()), default=os.cpu_count() or 1)
 
 
 def cores() -> int:

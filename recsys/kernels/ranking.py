@@ -64,7 +64,7 @@ def pruned_product(left: sp.csr_array, right: sp.csr_array, k: int, diagonal: bo
 def _parts(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Always of the same types, so that each loop is compiled once."""
     arrays = zip((matrix.indptr, matrix.indices, matrix.data), (np.int64, np.int32, np.float32), strict=True)
-    starts, columns, values = (np.require(array, kind, "CW") for array, kind in arrays)
+    starts, columns, values = (np.require(array, kind, ["C", "W"]) for array, kind in arrays)
     return starts, columns, values
 
 

@@ -13,7 +13,7 @@ from recsys.kernels.cores import one_blas_thread
 from recsys.kernels.solving import NO_BIAS, Prior, solve_rows
 from recsys.models.ridge import fill_in
 from recsys.problem import Problem, Task
-from recsys.settings import FactorSettings
+from recsys.settings import FactorSettings, PenaltySettings
 
 _MIDDLE_FACTOR, _STEEPNESS = 16, 0.3
 _BIAS_SHARE = 0.5
@@ -47,7 +47,7 @@ def halves(events: Events, factors: int, random: np.random.Generator) -> tuple[H
     return half(by_user), half(by_user.T.tocsr())
 
 
-def penalties_of(counts: np.ndarray, settings: FactorSettings) -> tuple[np.ndarray, np.ndarray]:
+def penalties_of(counts: np.ndarray, settings: PenaltySettings) -> tuple[np.ndarray, np.ndarray]:
     """For each row, and for each column. Later factors cost more, so the strong tastes are shrunk less than noise."""
     by_factor = (np.arange(1, settings.factors + 1) / _MIDDLE_FACTOR) ** _STEEPNESS
     by_column = np.append(by_factor, _BIAS_SHARE if settings.biases else NO_BIAS)

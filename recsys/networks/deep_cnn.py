@@ -12,29 +12,41 @@ _LOST, _SHRINKING = 96, 27
 _MOST_ONE_HOT = 128
 
 
+def _places(characters: int) -> int:
+    """How many the last convolution has."""
+    return max(1, -(-(characters - _LOST) // _SHRINKING))
+
+
 class DeepCnn(nn.Module):
     codes: Tensor
 
     def __init__(self, symbols: int, longest: int, settings: DeepCnnSettings) -> None:
         super().__init__()
-        places = max(1, -(-(longest - _LOST) // _SHRINKING))
-        self.length = _LOST + _SHRINKING * places
+        self.longest, self.pools_over_time = longest, settings.pool_over_time
         # Thousands of Chinese characters get random codes, which are nearly as distinct as one-hot ones.
         codes = torch.eye(symbols) if symbols <= _MOST_ONE_HOT else torch.randn(symbols, _MOST_ONE_HOT)
         codes[0] = 0
         self.register_buffer("codes", functional.normalize(codes), persistent=False)
-        layers: list[nn.Module] = []
-        for width, pooling in _LAYERS:
-            layers.append(nn.Conv2d(settings.filters if layers else codes.shape[1], settings.filters, (1, width)))
-            layers += [nn.MaxPool2d((1, pooling))] * (pooling > 1) + [nn.ReLU()]
-        layers.append(nn.Flatten())
-        for inputs in (settings.filters * places, settings.dense):
-            layers += [nn.Linear(inputs, settings.dense), nn.ReLU(), nn.Dropout(settings.dropout)]
-        self.layers = nn.Sequential(*layers)
-        for layer in layers:
-            if isinstance(layer, nn.Conv2d | nn.Linear):
-                nn.init.kaiming_normal_(layer.weight)
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(settings.filters if number else codes.shape[1], settings.filters, (1, width))
+            for number, (width, _) in enumerate(_LAYERS)
+        )
+        first = nn.Linear(
+            settings.filters * (len(_LAYERS) if self.pools_over_time else _places(longest)), settings.dense
+        )
+        second, rest = nn.Linear(settings.dense, settings.dense), (nn.ReLU(), nn.Dropout(settings.dropout))
+        self.dense = nn.Sequential(first, *rest, second, *rest)
 
     def forward(self, texts: Tensor) -> Tensor:
-        characters = functional.embedding(functional.pad(texts, (0, self.length - texts.shape[1])), self.codes)
-        return self.layers(characters[:, None].permute(0, 3, 1, 2))  # channels last, which convolves fastest
+        # With a place that sees only padding, a maximum does not depend on how much more of it there is.
+        places = _places(texts.shape[1] + _LOST + _SHRINKING) if self.pools_over_time else _places(self.longest)
+        padding = _LOST + _SHRINKING * places - texts.shape[1]
+        characters = functional.embedding(functional.pad(texts, (0, padding)), self.codes)
+        layers = [characters[:, None].permute(0, 3, 1, 2)]  # channels last, which convolves fastest
+        for convolution, (_, pooling) in zip(self.convolutions, _LAYERS, strict=True):
+            responses = convolution(layers[-1])
+            layers.append((functional.max_pool2d(responses, (1, pooling)) if pooling > 1 else responses).relu())
+        read = (
+            [functional.adaptive_max_pool2d(layer, 1) for layer in layers[1:]] if self.pools_over_time else layers[-1:]
+        )
+        return self.dense(torch.cat(read, 1).flatten(1))

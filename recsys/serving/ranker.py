@@ -1,5 +1,6 @@
 """Lists for users, in rows: what any kind of scorer needs around it."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -35,7 +36,7 @@ class Scorer(Protocol):
     def similar(self, item: int, k: int, allowed: np.ndarray) -> Best: ...
 
 
-_SCORERS = {"ratings": Ratings, "cosines": Cosines, "graph": Graph}
+_SCORERS: dict[str, Callable[[Arrays, sp.csr_array], Scorer]] = {"ratings": Ratings, "cosines": Cosines, "graph": Graph}
 
 
 class Lists(NamedTuple):
@@ -59,7 +60,7 @@ def common_arrays(learned: Events, is_described: np.ndarray) -> dict[str, np.nda
 class Ranker:
     def __init__(self, arrays: Arrays, scorer: str, shape: tuple[int, int], scale: tuple[float, float] | None) -> None:
         self.had, self.scale = sparse_matrix(arrays, "had", shape), scale
-        self.scorer: Scorer = _SCORERS[scorer](arrays, self.had)
+        self.scorer = _SCORERS[scorer](arrays, self.had)
         self.is_active = arrays["is_active"].reshape(shape[0])
         self._popularity, self.is_new, self.is_scored = (
             arrays[name].reshape(shape[1]) for name in ("popularity", "is_new", "is_scored")

@@ -18,6 +18,7 @@ from recsys.training.reading import check_readable, read_all
 from recsys.training.trust import Trust
 
 _LEVELS = 5
+_SHORTEST_POWER = 0.5
 
 
 class StarsModule(StageModule):
@@ -42,14 +43,15 @@ class StarsModule(StageModule):
         )
         self.cnn = DeepCnn(len(symbols), int(texts.lengths.max()), settings.cnn)
         self.head = nn.Linear(settings.cnn.dense, votes.shape[1])
-        self.head.weight.data.zero_()
         self.head.bias.data = torch.from_numpy(np.log(self.targets[is_learned].mean(axis=0) + 1e-3))
 
     def batch(self, step: int) -> tuple[Tensor, Tensor]:
-        return self.batch_of(next(self.rows))
+        # Cut at random, a text is harder to memorise, and quicker to read.
+        longest = self.job.settings.recommender.alphabet.max_length
+        return self.batch_of(next(self.rows), int(longest ** self.job.random(3, step).uniform(_SHORTEST_POWER, 1)))
 
-    def batch_of(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
-        return padded(self.texts.take(rows)), torch.from_numpy(self.targets[rows])
+    def batch_of(self, rows: np.ndarray, longest: int | None = None) -> tuple[Tensor, Tensor]:
+        return padded(self.texts.take(rows, longest)), torch.from_numpy(self.targets[rows])
 
     def losses(self, batch: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
         return {"stars": functional.cross_entropy(self.head(self.cnn(batch[0])).float(), batch[1])}

@@ -89,8 +89,8 @@ class TowersModule(fitting.StageModule):
         # An id is seen seldom and needs long steps; the towers are in every batch.
         rate, halves = self.schedule.learning_rate, (self.users, self.items)
         towers = [parameter for half in halves for parameter in half.tower.parameters()]
-        groups = [{"params": [half.ids for half in halves]}, {"params": towers, "lr": rate / 10}]
-        return torch.optim.Adam(groups, rate, fused=True)
+        ids = [half.ids for half in halves]
+        return torch.optim.Adam([{"params": ids}, {"params": towers, "lr": rate / 10}], rate, fused=True)
 
     def batch(self, step: int) -> tuple[_Rows, _Rows, Tensor]:
         rows, events = next(self.rows), self.events

@@ -26,7 +26,8 @@ class Trust:
         """How each row should differ from the typical one. The bias, which is last, has its own slope."""
         if not len(self.learning):
             return np.zeros_like(said)
-        said = (said - typical(said, self._counts * self._is_readable)) * self._is_readable[:, None]
+        unseen = self.held if len(self.held) else self.learning
+        said = (said - typical(said[unseen], self._counts[unseen])) * self._is_readable[:, None]
         if not len(self.held):
             return said * np.float32(_UNTESTED)
         weights = self.weights[self.held]

@@ -143,3 +143,29 @@ def test_a_look_up_imports_only_what_it_needs(model_folder, words, unwanted):
     script = f"import sys; from jobs.cli import main; sys.exit(main(sys.argv[1:]) or {check})"
     done = subprocess.run([sys.executable, "-c", script, "similar", model_folder, *words], capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_recommender_from_start_to_finish(shelfvec, shop):
+    shop.ratings.rename(columns={"user_id": "Who"}).to_csv("ratings.csv", index=False)
+    shop.items.to_csv("items.csv", index=False)
+    words = ["rec", "train", "ratings.csv", "--out", "r", "--items", "items.csv", "--user", "who"]
+    assert "biases alone" in shelfvec(*words, "recommender=svdpp", "recommender.factors=4").out
+    info = json.loads(shelfvec("rec", "info", "r", "--json", "--verify").out)
+    assert (info["recommender"], info["settings"]["recommender"]["factors"]) == ("svdpp", 4)
+
+    shelfvec("rec", "predict", "r", "ratings.csv", "--out", "p.parquet")
+    assert len(pd.read_parquet("p.parquet")) == len(shop.ratings)
+    assert "머그잔" in shelfvec("rec", "recommend", "r", "--user", "u3").out
+    Path("stock.txt").write_text("0004\n0230\n")
+    listed = json.loads(shelfvec("rec", "recommend", "r", "--history", "0002", "--among", "stock.txt", "--json").out)
+    assert {row["item_id"]: row["source"] for row in listed} == {"0004": "history", "0230": "text"}
+    assert "drill" in shelfvec("rec", "similar", "r", "--id", "0002").out
+    assert "200 users and 240 items" in shelfvec("rec", "export", "r", "--out", "vectors").err
+
+    assert "Did you mean 'svdpp'" in shelfvec(*words, "recommender=svdp", status=2).err
+    assert "Name one too" in shelfvec(*words, "recommender.factors=4", status=2).err
+    assert "recommender.factors" in shelfvec(*words, "recommender=pmf", "recommender.factors=-1", status=2).err
+    assert (
+        "which this command reads"
+        in shelfvec("rec", "predict", "r", "ratings.csv", "--out", "ratings.csv", status=2).err
+    )

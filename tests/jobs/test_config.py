@@ -5,24 +5,25 @@ import pytest
 from embedder import InputError
 from embedder.settings import RECIPES
 from jobs.config import compose_settings
-from jobs.settings import JobSettings
+from jobs.settings import JobSettings, RecJobSettings
+from recsys.settings import RECOMMENDERS, name_of
 
 OVERLAYS = [f"{group}={path.name[:-5]}" for group in ("logger", "runner") for path in (files("conf") / group).iterdir()]
 
 
 def test_hydra_gives_the_librarys_own_defaults():
-    assert compose_settings([]) == JobSettings()
+    assert compose_settings([], JobSettings) == JobSettings()
     for name, recipe in RECIPES.items():
-        assert compose_settings([f"recipe={name}"]).recipe == recipe()
+        assert compose_settings([f"recipe={name}"], JobSettings).recipe == recipe()
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)
 def test_every_overlay_composes(overlay):
-    assert (compose_settings([overlay]) == JobSettings()) == (overlay in ("logger=csv", "runner=local"))
+    assert (compose_settings([overlay], JobSettings) == JobSettings()) == (overlay in ("logger=csv", "runner=local"))
 
 
 def test_an_override_goes_on_top_of_a_recipe():
-    settings = compose_settings(["recipe=paper", "recipe.encoder.tasks.sampling=joint", "seed=3"])
+    settings = compose_settings(["recipe=paper", "recipe.encoder.tasks.sampling=joint", "seed=3"], JobSettings)
     assert (settings.recipe.encoder.tasks.sampling, settings.recipe.encoder.pooling, settings.seed) == (
         "joint",
         "last",
@@ -45,4 +46,10 @@ def test_an_override_goes_on_top_of_a_recipe():
 )
 def test_a_misspelt_setting_is_an_error(override, message):
     with pytest.raises(InputError, match=message):
-        compose_settings([override])
+        compose_settings([override], JobSettings)
+
+
+@pytest.mark.parametrize("name", RECOMMENDERS)
+def test_every_recommender_composes_and_keeps_its_name(name):
+    settings = compose_settings([f"recommender={name}"], RecJobSettings).recommender
+    assert (settings, name_of(settings)) == (RECOMMENDERS[name](), name)

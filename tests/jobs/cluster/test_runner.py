@@ -12,6 +12,7 @@ import ray
 import ray.data
 
 import embedder
+import recsys
 from embedder import InputError, TrainingError
 from embedder.devices import choose_device
 from embedder.locations import locate
@@ -197,3 +198,12 @@ def test_ray_data_reads_an_export(model, session, tmp_path):
     model.export(tmp_path / "out", float16=True)
     rows = ray.data.read_parquet(str(tmp_path / "out")).take_all()
     assert (len(rows), len(rows[0]["embedding"])) == (1200, 256)
+
+
+@pytest.mark.parametrize("name", ["conv_mf", "char_dcnn_mf", "text_cnn"])
+def test_a_text_network_trains_on_two_workers(name, brief, shop, runner, tmp_path, caplog):
+    caplog.set_level("INFO", "embedder")
+    options = {"items": shop.items, "valid": shop.unseen, "recommender": brief(name)}
+    held = recsys.train(shop.ratings, tmp_path, runner=runner(parallel_from=1), **options).info()["validation"]
+    assert f"Training {name} on 2 workers together" in caplog.text
+    assert held["figure"] < 0.9 * held["baseline_figure"]
