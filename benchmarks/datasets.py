@@ -5,8 +5,9 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Cost(NamedTuple):
@@ -17,6 +18,12 @@ class Cost(NamedTuple):
 def task_flags(folder: Path) -> list[str]:
     task = json.loads((folder / "task.json").read_text())
     return [word for kind in ("classify", "regress") for column in task.get(kind, []) for word in (f"--{kind}", column)]
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    outcome = work()
+    return time.perf_counter() - started, outcome
 
 
 def measure(*command: object, quiet: bool = True) -> Cost:

@@ -2,7 +2,6 @@
 
 import argparse
 import shutil
-import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import embedder
-from benchmarks.datasets import shelfvec
+from benchmarks.datasets import shelfvec, timed
 from benchmarks.varied import large_model, varied
 from embedder.revision import Revision
 from embedder.search.index import NO_ROW
@@ -30,9 +29,7 @@ K, QUERIES, CHANGE, UPDATES = 10, 2_000, 1_000, 20
 
 
 def seconds(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
+    return timed(action)[0]
 
 
 def median_ms(action: Callable[[Any], object], inputs: Iterable[Any]) -> float:

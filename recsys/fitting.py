@@ -13,6 +13,7 @@ from embedder.runner import Runner
 from embedder.training.jobs import Job, Result, Run
 from recsys.dataset import Dataset
 from recsys.events import Events
+from recsys.models.trust import typical
 from recsys.problem import Side, Task
 from recsys.serving.arrays import sparse_arrays
 from recsys.serving.ranker import common_arrays
@@ -45,10 +46,23 @@ class Fitter:
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise TrainingError("Training diverged, so nothing was saved. Raise recommender.penalty and train again.")
         if self.settings.scorer == "ratings":
-            arrays["items"] = arrays["items"] * np.float32(spread)
-            arrays["items"][:, -1] += mean
+            arrays |= _on_the_scale(arrays["users"], arrays["items"], events, mean, spread)
         is_described = Side(self.dataset.items, np.zeros(events.shape[1]), reviews).is_described
         return Result(arrays | common_arrays(events, is_described), facts)
+
+
+def _on_the_scale(
+    users: np.ndarray, items: np.ndarray, events: Events, mean: float, spread: float
+) -> dict[str, np.ndarray]:
+    """People rate what suits them, so a real pair scores more than a typical user with a typical item.
+
+    That is the lift, which a pair gets back wherever one of the two has no events.
+    """
+    user_counts, item_counts = (events.had().sum(axis=axis) for axis in (1, 0))
+    lift = -spread * typical(users, user_counts) @ typical(items, item_counts)
+    items = items * np.float32(spread)
+    items[:, -1] += mean + lift * (item_counts == 0)
+    return {"items": items, "lift": np.array([lift], np.float32)}
 
 
 def also_had(result: Result, events: Events) -> Result:

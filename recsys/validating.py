@@ -7,7 +7,7 @@ from recsys.kernels.ranking import NO_COLUMN
 from recsys.kernels.solving import row_products
 from recsys.manifest import Validation
 from recsys.models.factorising import Factorisation
-from recsys.models.ridge import typical
+from recsys.models.trust import typical
 from recsys.serving.ranker import Ranker
 from recsys.settings import FactorSettings
 

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from embedder.errors import counted
+
 _PARTS = {
     "title": "Text",
     "group": "Group",
@@ -19,7 +21,7 @@ def card(facts: dict[str, Any]) -> str:
     aligned = f"\n- Aligned to: {_literal(facts['aligned_to'])}" if facts["aligned_to"] else ""
     return f"""# Vectors from shelfvec
 
-- Rows: {facts["rows"]:,}, in {len(facts["parts"]):,} Parquet files, written at {facts["created"]}
+- Rows: {facts["rows"]:,}, in {counted(len(facts["parts"]), "Parquet file")}, written at {facts["created"]}
 - Vectors: {facts["size"]} {facts["type"]} values {facts["meaning"]}, in the column `embedding`
 - Space: {_literal(facts["space_ids"])}{aligned}
 

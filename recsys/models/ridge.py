@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
+from recsys.models.trust import Trust
 from recsys.problem import Side
 
 _BLOCK_WEIGHTS = {"title": 0.7, "text": 1.0, "labels": 0.7, "vector": 1.0}
-_PENALTY, _STEPS, _COUNT_POWER = 3.0, 25, 0.5
+_PENALTY, _STEPS = 3.0, 25
 
 
 def conjugate_gradient(
@@ -27,28 +28,21 @@ def conjugate_gradient(
     return solution
 
 
-def typical(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The mean over events, not rows: a new item that gets rated is more likely one of those that many will rate."""
-    return np.average(vectors, axis=0, weights=counts).astype(np.float32)
-
-
 def fill_in(vectors: np.ndarray, side: Side) -> np.ndarray:
     """Each row without events gets what its features predict."""
-    is_new, filled = side.counts == 0, vectors.copy()
-    filled[is_new] = mean = typical(vectors, side.counts)
-    if (is_new & side.is_described).any() and side.features:
+    trust, said = Trust(side.counts, side.is_described, np.random.default_rng(0)), np.zeros_like(vectors)
+    if len(trust.learning) and side.is_described[side.counts == 0].any() and side.features:
         features = sp.hstack([block * _BLOCK_WEIGHTS[name] for name, block in side.features.items()], "csr")
-        predicted = _regression(features, vectors - mean, side.counts**_COUNT_POWER * side.is_described)
-        filled[is_new & side.is_described] += (predicted - typical(predicted, side.counts))[is_new & side.is_described]
-    return filled
+        weights = np.zeros((len(side), 1), np.float32)
+        weights[trust.learning, 0] = trust.weights[trust.learning]
+        said = _regression(features, vectors, weights)
+    return trust.with_new_rows(said, vectors)
 
 
 def _regression(features: sp.csr_array, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    weights = (weights / weights[weights > 0].mean() if weights.any() else weights).astype(np.float32)[:, None]
-
     def back(rows: np.ndarray) -> np.ndarray:
         """Centred, which stands in for an intercept."""
-        return features.T @ (weights * (rows - (weights * rows).sum(axis=0) / max(1.0, weights.sum())))
+        return features.T @ (weights * (rows - (weights * rows).sum(axis=0) / weights.sum()))
 
     start = np.zeros((features.shape[1], targets.shape[1]), np.float32)
     return features @ conjugate_gradient(lambda x: back(features @ x) + _PENALTY * x, back(targets), start, _STEPS)

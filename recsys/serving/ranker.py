@@ -61,13 +61,16 @@ class Ranker:
     def __init__(self, arrays: Arrays, scorer: str, shape: tuple[int, int], scale: tuple[float, float] | None) -> None:
         self.had, self.scale = sparse_matrix(arrays, "had", shape), scale
         self.scorer = _SCORERS[scorer](arrays, self.had)
+        self._lift = arrays["lift"].item() if scale else 0.0
         self.is_active = arrays["is_active"].reshape(shape[0])
         self._popularity, self.is_new, self.is_scored = (
             arrays[name].reshape(shape[1]) for name in ("popularity", "is_new", "is_scored")
         )
 
     def predict(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return self._within_scale(self.scorer.pairs(users, items).astype(np.float64))
+        # A new item's vector already has the lift.
+        lacks_lift = (items == UNKNOWN) | (((users == UNKNOWN) | ~self.is_active[users]) & ~self.is_new[items])
+        return self._within_scale(self.scorer.pairs(users, items).astype(np.float64) + self._lift * lacks_lift)
 
     def for_users(self, users: np.ndarray, k: int, allowed: np.ndarray, repeats: bool) -> Lists:
         barred = sp.diags_array(((users != UNKNOWN) & (not repeats)).astype(np.float32)) @ self.had[users]

@@ -17,13 +17,13 @@ from embedder.training.jobs import Job, Result
 from recsys.kernels.cores import one_blas_thread
 from recsys.kernels.solving import row_products
 from recsys.models.factorising import Factorisation, as_vectors
-from recsys.models.ridge import fill_in, typical
+from recsys.models.ridge import fill_in
+from recsys.models.trust import Trust, typical
 from recsys.networks.text_cnn import TextCnn
 from recsys.problem import Problem, Task
 from recsys.settings import ConvMfSettings
 from recsys.training.alphabet import padded, spell
 from recsys.training.reading import check_readable, parameter_count, read_all
-from recsys.training.trust import Trust
 
 # Factors that are still random would teach the CNN noise.
 _ROUNDS_WITHOUT_TEXT = 8

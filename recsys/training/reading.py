@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from embedder.errors import InputError
-from recsys.training.trust import Trust
+from recsys.models.trust import Trust
 
 _ROWS_AT_ONCE = 64
 

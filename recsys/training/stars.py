@@ -10,12 +10,12 @@ from embedder.tables.cells import whole
 from embedder.training.batching import shuffled_batches
 from embedder.training.fitting import VALIDATION_LOSS, StageModule
 from embedder.training.jobs import Job
+from recsys.models.trust import Trust
 from recsys.networks.deep_cnn import DeepCnn
 from recsys.problem import Problem, Task
 from recsys.settings import DcnnMfSettings
 from recsys.training.alphabet import padded, spell
 from recsys.training.reading import check_readable, read_all
-from recsys.training.trust import Trust
 
 _LEVELS = 5
 _SHORTEST_POWER = 0.5

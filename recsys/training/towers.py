@@ -12,12 +12,12 @@ from embedder.training import fitting
 from embedder.training.batching import shuffled_batches
 from embedder.training.jobs import Job, Result
 from recsys.models.factorising import as_vectors, penalties_of
+from recsys.models.trust import Trust
 from recsys.networks.tower import Fields, Tower
 from recsys.problem import Problem, Side, Task
 from recsys.settings import TowerSettings
 from recsys.training.alphabet import padded, spell
 from recsys.training.reading import parameter_count, read_all
-from recsys.training.trust import Trust
 
 _MOST_LABELS = 32
 
@@ -89,8 +89,8 @@ class TowersModule(fitting.StageModule):
         # An id is seen seldom and needs long steps; the towers are in every batch.
         rate, halves = self.schedule.learning_rate, (self.users, self.items)
         towers = [parameter for half in halves for parameter in half.tower.parameters()]
-        ids = [half.ids for half in halves]
-        return torch.optim.Adam([{"params": ids}, {"params": towers, "lr": rate / 10}], rate, fused=True)
+        groups: list[dict] = [{"params": [half.ids for half in halves]}, {"params": towers, "lr": rate / 10}]
+        return torch.optim.Adam(groups, rate, fused=True)
 
     def batch(self, step: int) -> tuple[_Rows, _Rows, Tensor]:
         rows, events = next(self.rows), self.events

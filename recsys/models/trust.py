@@ -1,4 +1,4 @@
-"""How far to believe what a network reads in a text.
+"""How far to believe what a model reads in a text.
 
 It has all but memorised the items that it learned from. So some are kept from it, and they show how much of what it
 says holds for an item that it has never seen.
@@ -7,10 +7,14 @@ says holds for an item that it has never seen.
 import numpy as np
 
 from embedder.training.batching import held_out
-from recsys.models.ridge import typical
 
 _HELD_SHARE, _MOST_HELD = 0.1, 2_000
 _UNTESTED = 0.5
+
+
+def typical(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The mean over events, not rows: a new item that gets rated is more likely one of those that many will rate."""
+    return np.average(vectors, axis=0, weights=counts).astype(np.float32)
 
 
 class Trust:
@@ -30,7 +34,7 @@ class Trust:
         said = (said - typical(said[unseen], self._counts[unseen])) * self._is_readable[:, None]
         if not len(self.held):
             return said * np.float32(_UNTESTED)
-        weights = self.weights[self.held]
+        weights = self._counts[self.held]
         x, y = (part[self.held] - typical(part[self.held], weights) for part in (said, actual))
         kinds = np.arange(said.shape[1]) == said.shape[1] - 1
         slopes = np.bincount(kinds, weights @ (x * y)) / (np.bincount(kinds, weights @ (x * x)) + 1e-9)
