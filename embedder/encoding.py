@@ -21,13 +21,14 @@ def encode(encoder: GroupEncoder, titles: Ragged, table: Tensor, lstm_table: Ten
     device = table.device
     word_means = Titles.of(titles, device).word_mean(table)
     vectors = table.new_empty(len(titles), encoder.shape.size)
-    longest_first = np.argsort(-titles.lengths, kind="stable")
+    lengths = titles.lengths.clip(1, encoder.shape.lstm_words)
+    longest_first = np.argsort(-lengths, kind="stable")
     start = 0
     # cuDNN would otherwise round to TF32, and differently from one batch shape to the next.
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if table.is_cuda else nullcontext():
         while start < len(titles):
-            rows = longest_first[start : start + _WORDS_AT_ONCE[device.type] // titles.lengths[longest_first[start]]]
+            rows = longest_first[start : start + _WORDS_AT_ONCE[device.type] // lengths[longest_first[start]]]
             places = torch.as_tensor(rows, device=device)
-            vectors[places] = encoder(Titles.of(titles.take(rows), device), lstm_table, word_means[places])
+            vectors[places] = encoder(Titles.of(titles.take(rows, encoder.shape.lstm_words), device), lstm_table, word_means[places])
             start += len(rows)
     return F.normalize(vectors, dim=1), word_means

@@ -59,6 +59,7 @@ class EncoderSettings:
     size: Annotated[int, Meta(ge=2, multiple_of=2)] = 128
     lstm: bool = True
     lstm_input: Count = 64
+    lstm_words: Count | None = None
     pooling: Annotated[str, Meta(pattern="^(mean|last)$")] = "mean"
     word_mean: bool = True
     word_dropout: Share = 0.1

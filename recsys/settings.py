@@ -1,7 +1,7 @@
 """Every recommender's settings, and their names. Ratings are standardised first, so one penalty suits any scale."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
@@ -171,10 +171,14 @@ def named_recommender(name: str) -> RecommenderSettings:
 
 def name_of(settings: RecommenderSettings) -> str:
     """That of the preset with which the settings share most."""
-    presets = {name: vars(preset) for name, make in RECOMMENDERS.items() if type(preset := make()) is type(settings)}
     if isinstance(settings, ConvMfSettings):
         return "conv_mf" if settings.alphabet.unit == "words" else "char_mf"
-    return max(presets, key=lambda name: sum(value == vars(settings)[key] for key, value in presets[name].items()))
+    presets = {name: preset for name, make in RECOMMENDERS.items() if type(preset := make()) is type(settings)}
+    return max(presets, key=lambda name: _shared(presets[name], settings))
+
+
+def _shared(one: object, other: object) -> int:
+    return sum(map(_shared, vars(one).values(), vars(other).values())) if is_dataclass(one) else one == other
 
 
 @dataclass

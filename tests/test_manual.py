@@ -38,7 +38,7 @@ def desk(few_steps, catalog, shop, tmp_path_factory):
     folder, products = tmp_path_factory.mktemp("desk"), catalog[:400].replace({"id": {"00400": "B087FG5CGY"}})
     orders = shop.purchases.assign(item_id="0" + shop.purchases["item_id"])
     log = orders.set_axis(["CustomerID", "StockCode", "InvoiceDate"], axis=1).assign(Quantity=1)
-    tables = {"products": products, "tonight": products[5:], "changes": products[:3], "orders": orders, "log": log}
+    tables = {"products": products, "tonight": products[5:], "changes": products[3:6], "orders": orders, "log": log}
     for name, table in (tables | {"labels": products[["id", "kind"]]}).items():
         table.to_csv(folder / f"{name}.csv", index=False)
     for name in ("gone.txt", "stock.txt"):

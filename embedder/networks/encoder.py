@@ -20,6 +20,8 @@ class EncoderShape:
     """How many leading dimensions of the word vectors the LSTM reads; 0 for no LSTM."""
     pooling: str
     word_mean: bool
+    lstm_words: int | None = None
+    """How many of a title's first words the LSTM reads; None for all. The word mean always has all."""
 
 
 class GroupEncoder(nn.Module):
@@ -41,8 +43,8 @@ class GroupEncoder(nn.Module):
         return projected + self._pooled_states(titles, lstm_table) if self.lstms else projected
 
     def _pooled_states(self, titles: Titles, table: Tensor) -> Tensor:
-        first, last = titles.offsets[:-1], titles.offsets[1:] - 1
-        lengths = last - first + 1
+        first, lengths = titles.offsets[:-1], titles.offsets.diff().clamp(1, self.shape.lstm_words)
+        last = first + lengths - 1
         steps = torch.arange(int(lengths.max()), device=table.device)[:, None]
         readings = (torch.minimum(first + steps, last), torch.maximum(last - steps, first))
         weights = (steps < lengths) / lengths if self.shape.pooling == "mean" else steps == lengths - 1

@@ -21,8 +21,8 @@ def kinds(ids):
 @pytest.fixture(scope="module", params=RECOMMENDERS)
 def settings(request, brief):
     settings = brief(request.param)
-    if hasattr(getattr(settings, "cnn", None), "dense"):
-        settings.cnn.dense = 64
+    if request.param == "char_dcnn_mf_full":
+        settings.cnn.dense = 100
     return settings
 
 
