@@ -20,7 +20,7 @@ gpu: install
 gpu-check: install
 	$(BIN)/python -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch finds no CUDA device")'
 	$(BIN)/python -m pytest -m gpu
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt sentence-transformers
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt 'model2vec[distill]' sentence-transformers
 	$(BIN)/python -m benchmarks.speed $(DATA) --device cuda
 	$(BIN)/python -m benchmarks.gpu_search $(DATA)
 

@@ -29,6 +29,7 @@ recommender_speed {sets}/ml-1m --scorer {scorer}
 recommender_speed {sets}/toys-next --scorer {scorer} --only lists
 recommender_speed {sets}/retail-next --scorer {scorer} --only lists
 speed {sets}/amazon-in
+speed {sets}/amazon-in recipe=fast
 search {sets}/amazon-in {model} --where price<500 --where group=appliances --where price<150 --where price<50
 service {sets}/amazon-in {model}
 quality {sets}/myntra {scorer} --variant default runner=ray

@@ -13,6 +13,7 @@ from jobs.reports import validation_figures
 
 VARIANTS = {
     "default": [],
+    "fast": ["recipe=fast"],
     "no_bilstm": ["recipe=no_bilstm"],
     "no_labels": [],
     "one_encoder": ["recipe=one_encoder"],

@@ -16,19 +16,18 @@ _WORDS_AT_ONCE = {"cpu": 4_096, "cuda": 262_144}
 
 
 @torch.no_grad()
-def encode(encoder: GroupEncoder, titles: Ragged, table: Tensor, lstm_table: Tensor) -> tuple[Tensor, Tensor]:
-    """The titles' `group` vectors and word means, both of unit length."""
-    device = table.device
-    word_means = Titles.of(titles, device).word_mean(table)
-    vectors = table.new_empty(len(titles), encoder.shape.size)
-    lengths = titles.lengths.clip(1, encoder.shape.lstm_words)
+def encode(encoder: GroupEncoder, titles: Ragged, lstm_table: Tensor, word_means: Tensor) -> Tensor:
+    """The titles' `group` vectors, of unit length."""
+    device, lengths = lstm_table.device, titles.lengths
+    vectors = lstm_table.new_empty(len(titles), encoder.shape.size)
     longest_first = np.argsort(-lengths, kind="stable")
     start = 0
     # cuDNN would otherwise round to TF32, and differently from one batch shape to the next.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if table.is_cuda else nullcontext():
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if lstm_table.is_cuda else nullcontext():
         while start < len(titles):
             rows = longest_first[start : start + _WORDS_AT_ONCE[device.type] // lengths[longest_first[start]]]
             places = torch.as_tensor(rows, device=device)
-            vectors[places] = encoder(Titles.of(titles.take(rows, encoder.shape.lstm_words), device), lstm_table, word_means[places])
+            part = encoder(Titles.of(titles.take(rows), device), lstm_table, word_means.index_select(0, places))
+            vectors.index_copy_(0, places, part)
             start += len(rows)
-    return F.normalize(vectors, dim=1), word_means
+    return F.normalize(vectors, dim=1)

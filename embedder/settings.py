@@ -150,6 +150,7 @@ RECIPES: dict[str, Callable[[], Recipe]] = {
     "default": Recipe,
     "paper": paper_recipe,
     "one_encoder": lambda: Recipe(encoder=EncoderSettings(max_encoders=1)),
+    "fast": lambda: Recipe(encoder=EncoderSettings(lstm_input=32, lstm_words=8)),
     "no_bilstm": lambda: Recipe(encoder=EncoderSettings(lstm=False)),
 }
 

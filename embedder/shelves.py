@@ -85,6 +85,8 @@ class ShelfFinder:
 
     def candidates(self, products: pa.Table | pa.RecordBatch) -> tuple[np.ndarray, np.ndarray]:
         """A table of allowed shelves with one row per distinct case, and each product's case."""
+        if all(products[role].null_count == len(products) for role in self._keys):
+            return np.ones((1, len(self._own["group"])), bool), np.zeros(len(products), np.int64)
         language, group = (self._codes(label_keys(products[role]), role).astype(np.int64) for role in self._keys)
         base = len(self._own["group"]) + 1
         _, first, case_of = np.unique(language * base + group, return_index=True, return_inverse=True)

@@ -91,15 +91,16 @@ class Vectoriser:
             progress("embedding", done, len(products))
             yield part
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def __call__(self, products: pa.RecordBatch | pa.Table, space: str) -> Embedded:
         tokens = tokenise(products["title"])
         word_vectors, positions = self._words.look_up(tokens.words)
         table = torch.as_tensor(word_vectors, device=self._device)
-        shelves = self._shelves(products, tokens.titles, table, positions)
+        means = Titles.of(tokens.titles, self._device).word_mean(table)
+        shelves = self._shelves(products, tokens.titles, means, positions)
         if space == "match":
             return Embedded(self._fingerprints(tokens, FingerprintShape(**self._shapes["match"])), shelves)
-        vectors = self._encoded(tokens.titles, table, shelves, joined=space != "group")
+        vectors = self._encoded(tokens.titles, table, means, shelves, joined=space != "group")
         if space == "multilingual":
             vectors = self._bridged(vectors, tokens, positions, shelves)
         elif space == "global" and self._rotations is not None:
@@ -107,15 +108,18 @@ class Vectoriser:
             vectors = by_language(*map(torch.from_numpy, tensors)).numpy()
         return Embedded(vectors, shelves)
 
-    def _encoded(self, titles: Ragged, table: torch.Tensor, shelves: np.ndarray, joined: bool) -> np.ndarray:
+    def _encoded(
+        self, titles: Ragged, table: torch.Tensor, means: torch.Tensor, shelves: np.ndarray, joined: bool
+    ) -> np.ndarray:
         """The `global` vectors if `joined`, else the `group` ones."""
         encoders = self._encoder_of[shelves]
-        lstm_table = self._encoders[0].lstm_table(table)
+        shape, lstm_table = self._encoders[0].shape, self._encoders[0].lstm_table(table)
         last = self._autoencoder if joined else self._encoders[0]
         vectors = np.empty((len(titles), last.shape.size), np.float32)
         for number in np.unique(encoders).tolist():
             rows = np.flatnonzero(encoders == number)
-            part, word_means = encode(self._encoders[number], titles.take(rows), table, lstm_table)
+            word_means = means.index_select(0, torch.as_tensor(rows, device=self._device))
+            part = encode(self._encoders[number], titles.take(rows, shape.lstm_words), lstm_table, word_means)
             if joined:
                 part = self._autoencoder(number, part, word_means, torch.as_tensor(shelves[rows], device=self._device))
             vectors[rows] = part.cpu().numpy()
@@ -133,14 +137,12 @@ class Vectoriser:
         return self._bridge(tensor(self._language_of[shelves]), tensor(vectors), titles, fingerprints).cpu().numpy()
 
     def _shelves(
-        self, products: pa.RecordBatch | pa.Table, titles: Ragged, table: torch.Tensor, positions: np.ndarray
+        self, products: pa.RecordBatch | pa.Table, titles: Ragged, means: torch.Tensor, positions: np.ndarray
     ) -> np.ndarray:
         allowed, case_of = self._finder.candidates(products)
-        shelves = allowed.argmax(axis=1)[case_of]
-        undecided = np.flatnonzero((allowed.sum(axis=1) > 1)[case_of])
-        if self._router is not None and len(undecided):
-            titles = titles.take(undecided)
+        # A product with one allowed shelf gets it either way.
+        if self._router is not None and (allowed.sum(axis=1) > 1).any():
             in_vocabulary = Titles.of(Ragged(positions[titles.values], titles.offsets), self._device)
-            scores = self._router(in_vocabulary, Titles.of(titles, self._device).word_mean(table)).cpu().numpy()
-            shelves[undecided] = np.where(allowed[case_of[undecided]], scores, -np.inf).argmax(axis=1)
-        return shelves
+            scores = self._router(in_vocabulary, means).cpu().numpy()
+            return np.where(allowed[case_of], scores, -np.inf).argmax(axis=1)
+        return allowed.argmax(axis=1)[case_of]

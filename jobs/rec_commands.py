@@ -37,7 +37,7 @@ def recommend(arguments: Namespace, settings: RecJobSettings, reporter: Reporter
     rec = recsys.load(arguments.model)
 
     def show(parts: Iterable[pa.Table]) -> None:
-        titled = (part.append_column("title", rec.titles(part["item_id"])) for part in parts)
+        titled = (part.append_column("title", [rec.titles(part["item_id"].to_pylist())]) for part in parts)
         print_rows(titled, hidden=[] if arguments.queries or arguments.all else ["user_id"])
 
     request = given(arguments, "user", "history", "queries", "all", "k", "among", "repeats", *READING)

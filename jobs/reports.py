@@ -33,7 +33,7 @@ def print_recommender(info: dict[str, Any]) -> None:
         f"{counted(info['items'], 'item')}{new}",
         "columns": "; ".join(f"{part}: {name}" for part, name in info["columns"].items() if name),
         "size": _size(info),
-        "validation": "none: no events were set aside",
+        "validation": "none: no events could be tested",
     }
     if held := info["validation"]:
         facts["validation"] = (

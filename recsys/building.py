@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import safetensors.numpy
 
 import embedder
-from embedder.errors import InputError, counted, quoted
+from embedder.errors import InputError, quoted
 from embedder.locations import Location
 from embedder.progress import Progress, silent
 from embedder.runner import LocalRunner, Runner
@@ -96,6 +96,10 @@ def train(
     options, conditions = ReadOptions.of(reading), parse_conditions(where)
     rating = "" if chosen and chosen.scorer != "ratings" else rating
 
+    if (items is None and (catalog_id or title or description)) or (texts is None and text):
+        raise InputError(
+            "--catalog-id, --title and --description need --items, and --text needs --texts. Give the file."
+        )
     progress("reading", 0, 1)
     request = EventColumns.of(user=user, item=item, rating=rating, time=time)
     main = read_log(events, request, conditions, time_format, options)
@@ -107,8 +111,8 @@ def train(
     dataset = Dataset.of(
         main,
         held,
-        None if users is None else read_side(users, "user", SideColumns(), known.user, beside),
-        None if items is None else read_side(items, "item", catalog, known.item, beside),
+        None if users is None else read_side(users, "user", SideColumns(), known, beside),
+        None if items is None else read_side(items, "item", catalog, known, beside),
         None if texts is None else read_reviews(texts, _name(text), known, beside),
     )
     _check_text(chosen, dataset, has_word_vectors=word_vectors is not None)
@@ -138,11 +142,8 @@ def _suited(chosen: RecommenderSettings | None, events: Log) -> tuple[Recommende
 def _check_text(chosen: RecommenderSettings, dataset: Dataset, has_word_vectors: bool) -> None:
     if has_word_vectors and not (isinstance(chosen, ConvMfSettings) and chosen.alphabet.unit == "words"):
         raise InputError(f"{name_of(chosen)} does not read --word-vectors. Use recommender=conv_mf, or leave them out.")
-    reviews = dataset.reviews_within(dataset.events)
-    if unread := len(dataset.reviews) - len(reviews):
-        log.info(f"--texts: left out {counted(unread, 'text')} whose user has no training event for that item.")
     if chosen.has_network:
-        items = Side(dataset.items, np.zeros(len(dataset.items)), reviews)
+        items = Side(dataset.items, np.zeros(len(dataset.items)), dataset.reviews)
         if items.documents().null_count == len(items) and (chosen.needs_text or not items.vectors.size):
             raise InputError(
                 f"{name_of(chosen)} reads the items' text, and there is none. "

@@ -43,7 +43,8 @@ class Dataset:
     ) -> "Dataset":
         logs = [events, valid] if valid else [events]
         user_ids = Ids.of([*(one.users for one in logs), *([] if users is None else [users["id"]])])
-        named = [table[name] for table, name in ((items, "id"), (reviews, "item")) if table is not None]
+        named = [] if items is None else [items["id"]]
+        named += [] if reviews is None else [reviews["item"].filter(reviews["user"].is_null())]
         item_ids = Ids.of([*(one.items for one in logs), *named])
         for table, column, ids, flag in (
             (users, "id", events.users, "--users"),
@@ -52,23 +53,37 @@ class Dataset:
         ):
             if table is not None:
                 _check_overlap(table[column], ids.unique(), flag, events.name)
-        coded = [_coded(one, user_ids, item_ids) for one in logs]
-        return Dataset(
-            user_ids,
-            item_ids,
-            _in_order(users, user_ids),
-            _in_order(items, item_ids),
-            coded[0],
-            coded[1] if valid else None,
-            _coded_reviews(reviews, user_ids, item_ids),
-        )
+        training, held = _coded(events, user_ids, item_ids), _coded(valid, user_ids, item_ids) if valid else None
+        training = training if held is None else _without(training, held, is_rated=events.ratings is not None)
+        given = _coded_reviews(reviews, user_ids, item_ids)
+        readable = reviews_within(given, training)
+        if unread := len(given) - len(readable):
+            log.info(f"--texts: left out {counted(unread, 'text')} whose user has no training event for that item.")
+        sides = _in_order(users, user_ids), _in_order(items, item_ids)
+        return Dataset(user_ids, item_ids, *sides, training, held, readable)
 
-    def reviews_within(self, events: Events) -> pa.Table:
-        """A text by a user tells of that user's rating, so it is read only where that rating may be."""
-        users, items = (self.reviews[name].to_numpy().astype(np.int64) for name in ("user", "item"))
-        if not len(users):
-            return self.reviews
-        return self.reviews.filter((users == _ANYONE) | np.isin(users * events.shape[1] + items, events.pairs()))
+
+def reviews_within(reviews: pa.Table, events: Events) -> pa.Table:
+    """A text by a user tells of that user's rating, so it is read only where that rating may be."""
+    if not len(reviews):
+        return reviews
+    users, items = (reviews[name].to_numpy().astype(np.int64) for name in ("user", "item"))
+    has_event = (items != UNKNOWN) & np.isin(users * events.shape[1] + items, events.pairs())
+    return reviews.filter((users == _ANYONE) | has_event)
+
+
+def _without(events: Events, held: Events, is_rated: bool) -> Events:
+    """A purchase that is made again later is another event, but a rating is the same one."""
+    is_held = np.isin(events.pairs(), held.pairs())
+    if not is_rated:
+        tested = set(zip(held.pairs().tolist(), held.times.tolist(), strict=True))
+        own = zip(events.pairs()[is_held].tolist(), events.times[is_held].tolist(), strict=True)
+        is_held[is_held] = [event in tested for event in own]
+    if is_held.all():
+        raise InputError("Every event is also in --valid, which leaves none to learn from. Give other events there.")
+    if is_held.any():
+        log.warning(f"Left out of training {counted(int(is_held.sum()), 'event')} that --valid also has.")
+    return events.keep(~is_held)
 
 
 def _check_overlap(described: pa.ChunkedArray, active: pa.Array, flag: str, name: str) -> None:

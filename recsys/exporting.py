@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from embedder.locations import check_apart, locate
+from embedder.errors import InputError
+from embedder.locations import check_apart, explaining, locate
 from embedder.store.feature_folder import describe_parts, drafting_folder, write_part
 from embedder.store.reading import StoredModel, own_paths
 from recsys.ids import Ids
@@ -26,6 +27,10 @@ def export_vectors(
 ) -> None:
     manifest, place = stored.manifest, locate(out)
     check_apart(place, [locate(path) for path in own_paths(Path(stored.folder))])
+    with explaining("write", place):
+        tops = {path.parts[0] for path in place.contents()} if place.is_folder() else set()
+    if any(top not in ("users", "items") and not top.startswith(".") for top in tops):
+        raise InputError(f"{place} holds other files than a recommender's vectors. Choose another --out.")
     space_id = f"{manifest.recommender}-{manifest.files['arrays'].sha256[:16]}"
     facts = {
         "space": manifest.recommender,

@@ -11,7 +11,7 @@ from embedder.errors import TrainingError
 from embedder.progress import Progress
 from embedder.runner import Runner
 from embedder.training.jobs import Job, Result, Run
-from recsys.dataset import Dataset
+from recsys.dataset import Dataset, reviews_within
 from recsys.events import Events
 from recsys.models.trust import typical
 from recsys.problem import Side, Task
@@ -30,7 +30,7 @@ class Fitter:
 
     def __call__(self, name: str, events: Events, held: Events, tuned: dict[str, Any]) -> Result:
         mean, spread = events.ratings.mean(dtype=np.float64), events.ratings.std(dtype=np.float64) or 1.0
-        reviews = self.dataset.reviews_within(events)
+        reviews = reviews_within(self.dataset.reviews, events)
         stars = (reviews["rating"].to_numpy() - mean) / spread
         tables = {
             "sample": replace(events, ratings=(events.ratings - mean) / spread).table(),

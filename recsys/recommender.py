@@ -25,7 +25,7 @@ from recsys.kernels.ranking import NO_COLUMN
 from recsys.manifest import RECOMMENDER, Manifest
 from recsys.serving.ranker import SOURCES, Lists, Ranker
 from recsys.tables.columns import EventColumns
-from recsys.tables.requests import given_ids, read_ids, read_pairs
+from recsys.tables.requests import given_ids, is_table, read_ids, read_pairs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,6 +104,8 @@ class Recommender:
         """
         if sum([user is not None, history is not None, queries is not None, bool(all)]) != 1:
             raise InputError("Give exactly one of user, history, queries and all.")
+        if user is not None and (not np.isscalar(user) or not str(user).strip()):
+            raise InputError(f"A user is one id, not {quoted(user)}. Give several as queries.")
         k, options, allowed = self._checked(k), ReadOptions.of(reading), np.full(len(self._items), among is None)
         if among is not None:
             stock = read_ids(among, "item", self._manifest.columns, options)
@@ -138,9 +140,10 @@ class Recommender:
         columns |= {"item_id": self._items.names.take(rows), "score": best.scores[0, : len(rows)]}
         return pa.table(columns | {"title": self._titles.take(rows)})
 
-    def titles(self, items: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
-        """Of known items, with null where the catalog gave none."""
-        return self._titles.take(self._items.rows(items))
+    def titles(self, items: Iterable[object]) -> list[str | None]:
+        """None for an item that has no title, or is unknown."""
+        rows = self._items.rows(given_ids(items, "item"))
+        return self._titles.take(pa.array(rows, mask=rows == UNKNOWN)).to_pylist()
 
     def export(self, out: str | os.PathLike[str]) -> tuple[int, int]:
         """Writes the folders `out/users` and `out/items`, and returns their numbers of rows."""
@@ -163,17 +166,22 @@ class Recommender:
 
     def _history(self, history: Iterable[object] | Mapping[Any, float]) -> Events:
         history = [history] if isinstance(history, str | int) else history
+        if is_table(history):
+            raise InputError("A history is a list of item ids, or a dict from item ids to ratings.")
         rows = self._rows(self._items, given_ids(history, "item"), "item", "left out of the history")
         ratings = np.full(len(rows), self._manifest.scale[1] if self._manifest.scale else 1.0)
         if isinstance(history, Mapping):
-            if not np.all([isinstance(r, int | float | np.number) and np.isfinite(r) for r in history.values()]):
-                raise InputError("Each rating in a history must be a number.")
+            lowest, highest = self._manifest.scale or (-np.inf, np.inf)
+            if not all(isinstance(r, int | float | np.number) and lowest <= r <= highest for r in history.values()):
+                raise InputError(f"Each rating in a history must be a number from {lowest:g} to {highest:g}.")
             ratings[:] = list(history.values())
         known = np.flatnonzero(rows != UNKNOWN)
         return Events(np.zeros(len(known), np.int32), rows[known], known * 1.0, ratings[known], (1, len(self._items)))
 
     def _table(self, users: pa.Array, lists: Lists) -> pa.Table:
         found = lists.best.columns != NO_COLUMN
+        if len(found) and not found.any():
+            log.warning("No item is left to offer: each has been had, is not in --among, or has no events and no text.")
         rows, ranks = np.nonzero(found)
         return pa.table(
             {

@@ -20,7 +20,9 @@ MIXED = pa.struct({"text": pa.large_string(), "number": pa.float64()})
 
 # Only with the semicolon: html.unescape alone would also turn "salt&pepper&copy" into "salt&pepper©".
 _ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});"
-_ODD_SPACE = r"[\x00-\x1f\x{85}\x{a0}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{3000}]|  "
+_ODD_SPACE = r"[\x00-\x1f\x{85}\x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}]|  "
+# Arrow compiles a pattern anew for each call, which takes as long as mending this many cells.
+_FEW_CELLS = 32
 
 
 def whole(column: Column) -> pa.Array:
@@ -119,12 +121,15 @@ def as_text(column: Column) -> pa.Array:
 def as_prose(column: Column) -> pa.Array:
     """Text as a shop's page would show it: entities decoded, and on one line."""
     text = as_text(column)
+    if len(text) <= _FEW_CELLS:
+        return _mended(text)
     marked = pc.match_substring_regex(text, f"{_ENTITY}|{_ODD_SPACE}").fill_null(False)
-    mended = [
-        " ".join(re.sub(_ENTITY, _unescaped, cell).replace("\0", " ").split())
-        for cell in text.filter(marked).to_pylist()
-    ]
-    return pc.replace_with_mask(text, marked, pa.array([cell or None for cell in mended], text.type))
+    return pc.replace_with_mask(text, marked, _mended(text.filter(marked)))
+
+
+def _mended(text: pa.Array) -> pa.Array:
+    cells = (re.sub(_ENTITY, _unescaped, cell or "").replace("\0", " ") for cell in text.to_pylist())
+    return pa.array([" ".join(cell.split()) or None for cell in cells], text.type)
 
 
 def _unescaped(entity: re.Match[str]) -> str:

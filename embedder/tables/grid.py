@@ -20,6 +20,7 @@ Row = Sequence[object]
 NumberedRow = tuple[int, Row]
 HEAD_ROWS = 50
 _ROWS_AT_ONCE = 20_000
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 _RULE = re.compile(r"\s*[-=_*]{3,}\s*")
 
 
@@ -44,7 +45,7 @@ def header_evidence(row: Row, expected: Expected) -> tuple[int, int]:
     """How many of the user's column names, and of the usual ones, the row holds."""
     keys = {name_key(cell) for cell in row[: limits.COLUMNS] if isinstance(cell, str) and len(cell) < 200}
     named = {name_key(name) for name in expected.named if not name.isdecimal()}
-    return len(keys & named), len(keys & set(map(name_key, expected.usual)))
+    return len(keys & named), len(keys & {name_key(name) for name in expected.usual if not name.isdecimal()})
 
 
 def best_evidence(head: Sequence[NumberedRow], expected: Expected) -> tuple[int, int]:
@@ -58,7 +59,7 @@ def table_from_rows(
     rows = with_content(rows)
     head = list(islice(rows, HEAD_ROWS))
     if not head:
-        raise EmptyFileError(f"{name} is empty. Give a file with one product a row.")
+        raise EmptyFileError(f"{name} is empty. Give a file that has rows.")
     start, has_header = _locate_header(head, expected, header)
     if start:
         log.info(f"{name}: skipped {counted(start, 'row')} above the table, which starts at row {head[start][0]}.")
@@ -97,7 +98,14 @@ def _locate_header(head: list[NumberedRow], expected: Expected, header: bool | N
     if header is False or (header is None and expected.by_position):
         # Without a header, only a row with no separator at all is safely a note.
         return next(n for n, (_, row) in enumerate(head) if len(row) > 1 or usual_width == 1), False
-    return next(n for n, width in enumerate(widths) if width >= min(usual_width, max(2, usual_width - 1))), True
+    start = next(n for n, width in enumerate(widths) if width >= min(usual_width, max(2, usual_width - 1)))
+    return start, bool(header) or not _is_all_numbers(head[start][1])
+
+
+def _is_all_numbers(row: Row) -> bool:
+    """But for 0, 1, 2, which pandas writes as the names of columns that have none."""
+    cells = [str(cell).strip() for cell in row]
+    return cells != list(map(str, range(len(row)))) and len(row) > 1 and all(map(_NUMBER.fullmatch, cells))
 
 
 def _without_repeats(rows: Iterable[NumberedRow], header: Row, name: str) -> Iterator[NumberedRow]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from embedder.text.ragged import Ragged
+
 _SHORTEST, _LONGEST = 4, 30
 _RUN = 5
 _EDIT_VOTE, _RUN_VOTE = 1.0, 0.15
@@ -45,7 +47,11 @@ class Spelling:
         owners, places = owners[found], places[found]
         totals = np.bincount(owners, self.votes[places], len(unseen))
         weights = (self.votes[places] / np.maximum(totals, 1)[owners]).astype(np.float32)
-        return sp.csr_array((weights, (owners, self.words[places])), shape=(len(unseen), vocabulary_size))
+        rows = Ragged.grouped(np.arange(len(owners)), owners, len(unseen))
+        entries = (weights[rows.values], self.words[places[rows.values]], rows.offsets.astype(np.int32))
+        resemblance = sp.csr_array(entries, shape=(len(unseen), vocabulary_size))
+        resemblance.sum_duplicates()
+        return resemblance
 
 
 def _pieces(words: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -55,7 +61,8 @@ def _pieces(words: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     letters = marked.view(np.uint32).reshape(len(spelled), _LONGEST + 2)
     lengths = np.count_nonzero(letters, axis=1)[:, None]
     # A polynomial hash: any cut of a word follows from its prefix sums, which wrap around at 2**64.
-    prefix = np.pad(np.cumsum(letters * _POWERS, axis=1), ((0, 0), (1, 0)))
+    prefix = np.zeros((len(letters), _LONGEST + 3), np.uint64)
+    np.cumsum(letters * _POWERS, axis=1, out=prefix[:, 1:])
     whole = prefix[:, -1]
 
     positions = np.arange(_LONGEST + 2)

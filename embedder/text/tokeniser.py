@@ -49,25 +49,23 @@ def tokenise(titles: pa.Array | pa.ChunkedArray) -> Tokens:
         titles = titles.combine_chunks()
     chunks = pc.utf8_split_whitespace(pc.ascii_lower(titles.fill_null("")))
     distinct = chunks.flatten().dictionary_encode()
-    words, chunk_words = _split_chunks(distinct.dictionary.cast(pa.string()))
+    words, chunk_words = _split_chunks(distinct.dictionary)
     # The lowest bit carries `attached` through the steps below.
     flagged = chunk_words.values * 2 + 1
     flagged[chunk_words.offsets[:-1][chunk_words.lengths > 0]] -= 1
     in_order = Ragged(flagged, chunk_words.offsets).take(distinct.indices.to_numpy())
     whole = Ragged(in_order.values, in_order.offsets[chunks.offsets.to_numpy()])
-    wordless = whole.lengths == 0
-    filled = Ragged.from_lengths(np.insert(whole.values, whole.offsets[:-1][wordless], 0), whole.lengths + wordless)
-    cut = filled.take(np.arange(len(filled)), MAX_WORDS)
-    return Tokens(words, Ragged(cut.values >> 1, cut.offsets), (cut.values & 1).astype(bool))
+    if (wordless := whole.lengths == 0).any():
+        whole = Ragged.from_lengths(np.insert(whole.values, whole.offsets[:-1][wordless], 0), whole.lengths + wordless)
+    if (whole.lengths > MAX_WORDS).any():
+        whole = whole.take(np.arange(len(whole)), MAX_WORDS)
+    return Tokens(words, Ragged(whole.values >> 1, whole.offsets), (whole.values & 1).astype(bool))
 
 
 def _split_chunks(chunks: pa.Array) -> tuple[list[str], Ragged]:
     """The distinct words, with BLANK first, and each chunk's words."""
-    foreign = pc.invert(pc.string_is_ascii(chunks))
-    normalised = pa.array([_normalised(chunk) for chunk in chunks.filter(foreign).to_pylist()], pa.string())
-    edge = pa.array([""])
-    lines = pa.concat_arrays([edge, pc.replace_with_mask(chunks, foreign, normalised), edge])
-    text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py()
+    lines = (chunk if chunk.isascii() else _normalised(chunk) for chunk in chunks.to_numpy(zero_copy_only=False))
+    text = "\n".join(["", *lines, ""])
     found = pa.array(_WORD.findall(text.replace("'", ""), concurrent=False), pa.string()).dictionary_encode()
     codes = found.indices.to_numpy().astype(np.int64)
     is_line_break = codes == 0

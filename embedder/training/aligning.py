@@ -19,7 +19,7 @@ from embedder.spaces import DEFAULT_SPACE
 from embedder.store.manifest import AlignmentReport
 from embedder.store.reading import MANIFEST
 from embedder.tables.catalog import Catalog
-from embedder.tables.cells import label_key
+from embedder.tables.cells import codes, label_key, whole
 from embedder.training.batching import capped
 from embedder.vectoriser import Embedded
 
@@ -27,6 +27,8 @@ _AFRESH = "To start afresh, with vectors that are not comparable with the old on
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _NEIGHBOURS = 0.2, 2_000, 10
 # Directions that no shared product uses stay as they are, instead of turning at random.
 _INERTIA = 1e-3
+# A few hundred products span too few of the directions to fix a rotation, so made-up titles join them.
+_FEWEST_ANCHORS = 3_000
 
 
 class Anchors(NamedTuple):
@@ -35,6 +37,7 @@ class Anchors(NamedTuple):
     products: pa.Table
     vectors: np.ndarray
     languages: np.ndarray
+    is_made_up: np.ndarray
     axes: np.ndarray | None
     space_ids: list[str]
     lineage: list[str]
@@ -73,16 +76,34 @@ def find_anchors(model: Model, catalog: Catalog, settings: AlignmentSettings, se
         # It kept no products, but can say where it would have put these.
         products = products.take(capped(np.arange(len(products)), settings.max_products, random))
         vectors, shelves = old.vectoriser.all(products, DEFAULT_SPACE)
+    is_made_up = np.arange(max(len(products), _FEWEST_ANCHORS)) >= len(products)
+    if is_made_up.any():
+        made_up = _scrambled(catalog.products.select(products.column_names), is_made_up.sum(), random)
+        products, embedded = pa.concat_tables([products, made_up]), old.vectoriser.all(made_up, DEFAULT_SPACE)
+        vectors, shelves = np.vstack([vectors, embedded.vectors]), np.concatenate([shelves, embedded.shelves])
     languages = np.array([label_key(language) for language in old.labels.languages])[old.labels.language_of[shelves]]
     ids, before = sorted(set(old.space(DEFAULT_SPACE).ids)), old.manifest.alignment
     return Anchors(
         products,
         vectors,
         languages,
+        is_made_up,
         old.arrays().get("axes/global"),
         ids,
         [*before.to, *before.earlier] if before else [],
     )
+
+
+def _scrambled(products: pa.Table, count: int, random: np.random.Generator) -> pa.Table:
+    """Products whose words are dealt out anew within their language. Both models can say where those belong."""
+    drawn = products.take(random.integers(len(products), size=count))
+    words = pc.utf8_split_whitespace(whole(drawn["title"]))
+    spoken = codes(drawn["language"])[words.value_parent_indices().to_numpy()]
+    order = np.empty(len(spoken), np.int64)
+    order[np.argsort(spoken, kind="stable")] = np.lexsort((random.random(len(spoken)), spoken))
+    titles = type(words).from_arrays(words.offsets, words.flatten().take(order))
+    titles = pc.binary_join(titles, pa.scalar(" ", drawn["title"].type))
+    return drawn.set_column(drawn.column_names.index("title"), "title", titles)
 
 
 def _rows_in(model: Model, catalog: Catalog) -> np.ndarray:
@@ -111,13 +132,13 @@ def align(
     rotations, cosines, overlaps, used = np.tile(np.eye(size, dtype=np.float32), (len(names), 1, 1)), [], [], 0
     for number, name in enumerate(names):
         # A model with no language column had one language, whatever it is called now.
-        rows = np.flatnonzero(
-            (language_of == number) & (np.isin(anchors.languages, [label_key(name), ""]) | (not name))
-        )
+        is_own = (language_of == number) & (np.isin(anchors.languages, [label_key(name), ""]) | (not name))
+        rows = np.flatnonzero(is_own & ~anchors.is_made_up)
         if not len(rows):
             continue
         held_out, fitted = np.split(random.permutation(rows), [min(round(_HELD_OUT_SHARE * len(rows)), _MOST_HELD_OUT)])
-        agreement = new.vectors[fitted].T.astype(np.float64) @ anchors.vectors[fitted]
+        guides = np.concatenate([fitted, np.flatnonzero(is_own & anchors.is_made_up)])
+        agreement = new.vectors[guides].T.astype(np.float64) @ anchors.vectors[guides]
         left, _, right = np.linalg.svd(agreement + _INERTIA * np.eye(size))
         rotations[number], scored, used = left @ right, held_out if len(held_out) else fitted, used + len(fitted)
         cosines.append(np.einsum("ij,ij->i", new.vectors[scored] @ rotations[number], anchors.vectors[scored]))

@@ -94,7 +94,9 @@ class EncoderModule(StageModule):
 def _initial_encoder(settings: EncoderSettings, corpus: Corpus, rows: np.ndarray) -> GroupEncoder:
     word_size = corpus.table.shape[1]
     lstm_input = min(settings.lstm_input, word_size) if settings.lstm else 0
-    shape = EncoderShape(word_size, settings.size, lstm_input, settings.pooling, settings.word_mean, settings.lstm_words)
+    shape = EncoderShape(
+        word_size, settings.size, lstm_input, settings.pooling, settings.word_mean, settings.lstm_words
+    )
     encoder = GroupEncoder(shape)
     if encoder.projection is not None:
         # Starting from this group's principal directions, even a brief training ends with useful vectors.

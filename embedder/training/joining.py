@@ -13,6 +13,7 @@ from embedder.encoding import encode
 from embedder.networks.autoencoder import Autoencoder, AutoencoderShape
 from embedder.networks.encoder import EncoderShape, GroupEncoder
 from embedder.networks.losses import Terms, softmax_decoding_loss, sparsity_loss, squared_distance
+from embedder.networks.titles import Titles
 from embedder.networks.weights import arrays_of, restored
 from embedder.progress import Progress
 from embedder.settings import AutoencoderSettings
@@ -125,7 +126,9 @@ def train_autoencoder(job: Job[JoiningSettings], progress: Progress) -> Result:
     for number, own in enumerate(rows):
         trained = Result.read(job.inputs[f"encoder-{number}"])
         encoder = restored(GroupEncoder, EncoderShape(**trained.facts["shape"]), trained.arrays, device)
-        parts.append(encode(encoder, corpus.titles.take(own), table, encoder.lstm_table(table))[0].cpu())
+        titles = corpus.titles.take(own)
+        means = Titles.of(titles, device).word_mean(table)
+        parts.append(encode(encoder, titles, encoder.lstm_table(table), means).cpu())
     vectors = torch.cat(parts)[np.argsort(np.concatenate(rows))]
     with seeded(job):
         module = JoiningModule(job, corpus, rows, vectors)

@@ -12,7 +12,18 @@ from embedder.tables.table import Expected, Table
 
 # In order of preference.
 USUAL_NAMES = {
-    "user": ("user_id", "user", "customer_id", "customer", "reviewer_id", "client_id", "visitor_id", "account_id"),
+    "user": (
+        "user_id",
+        "user",
+        "customer_id",
+        "customer",
+        "reviewer_id",
+        "client_id",
+        "visitor_id",
+        "account_id",
+        "email",
+        "customer_email",
+    ),
     "item": ("item_id", "item", *PRODUCT_NAMES["id"][1:], "product", "movie", "book_id", "isbn", "lineitem_sku"),
     "rating": ("rating", "stars", "star_rating", "overall", "book_rating"),
     "time": (
@@ -59,8 +70,17 @@ def need_column(table: Table, found: str, part: str, flag: str | None) -> str:
     return found
 
 
-def filled_ids(table: Table, column: str) -> pa.Array:
+def ids_in(table: Table, column: str) -> pa.Array:
+    """A column with a blank is often saved as floats, and then joined with others: 17850.0 and 17850,0 are 17850."""
     ids = ids_of(table, (column,))
+    if not any(pc.any(pc.ends_with(ids, ending)).as_py() for ending in (".0", ",0")):
+        return ids
+    has_fractions = pc.any(pc.match_substring_regex(ids, r"^\d+[.,]\d*[1-9]$")).as_py()
+    return ids if has_fractions else pc.replace_substring_regex(ids, r"^(\d+)[.,]0$", r"\1")
+
+
+def filled_ids(table: Table, column: str) -> pa.Array:
+    ids = ids_in(table, column)
     if ids.null_count:
         raise InputError(f"{table.place(pc.index(ids.is_null(), True).as_py(), column)} is blank. Fill it in.")
     return ids

@@ -1,6 +1,7 @@
 """A file of ratings, purchases or views."""
 
 import logging
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,16 +14,16 @@ from embedder.tables.cells import as_text, mask
 from embedder.tables.conditions import Condition
 from embedder.tables.filters import ColumnFilter
 from embedder.tables.numbers import parse_numbers
-from embedder.tables.products import ids_of
 from embedder.tables.reader import Source, read_table
 from embedder.tables.table import ReadOptions, Table
-from recsys.tables.columns import USUAL_NAMES, EventColumns, find_column, is_headerless, need_column
+from recsys.tables.columns import USUAL_NAMES, EventColumns, find_column, ids_in, is_headerless, need_column
 from recsys.tables.times import as_times
 
 log = logging.getLogger(__name__)
 
 # What databases and pandas write for a guest. Taken for an id, it would make one customer of them all.
 _NO_ONE = pa.array(["NULL", "null", "NaN", "nan", "NA", "N/A", "#N/A", "None", "\\N"], pa.large_string())
+_TIME = r"\d{8}|\d+[-/.]\d+[-/.]\d"
 
 
 class Log(NamedTuple):
@@ -43,7 +44,7 @@ def read_log(
         raise InputError(f"{table.name} has a header but no rows. Give a file with one event a row.")
     columns = _resolve(table, request)
     table = _identified(_passing(table, where, options.decimal), columns)
-    users, items = (ids_of(table, (name or "",)) for name in (columns.user, columns.item))
+    users, items = (ids_in(table, name or "") for name in (columns.user, columns.item))
     ratings = as_ratings(table, columns.rating, options.decimal) if columns.rating else None
     times, time_format = as_times(table, columns.time, time_format) if columns.time else (np.zeros(len(table)), None)
     return Log(users, items, ratings, times, columns, time_format, table.name)
@@ -62,11 +63,14 @@ def as_ratings(table: Table, column: str, decimal: str | None, may_be_blank: boo
 
 
 def _resolve(table: Table, request: EventColumns) -> EventColumns:
-    # With neither a header nor flags, the order is MovieLens's.
-    by_position = is_headerless(table) and request.user is None and request.item is None
+    positions = {}
+    if is_headerless(table) and request.user in (None, "1") and request.item in (None, "2"):
+        # MovieLens's order, unless the third column is plainly a time.
+        is_time = table.lookup("3") and re.match(_TIME, as_text(table.data["3"][:1])[0].as_py() or "")
+        positions = {"user": "1", "item": "2"} | ({"time": "3"} if is_time else {"rating": "3", "time": "4"})
     found = {
-        part: find_column(table, vars(request)[part], *names, str(position) * by_position)
-        for position, (part, names) in enumerate(USUAL_NAMES.items(), start=1)
+        part: find_column(table, vars(request)[part], *names, positions.get(part))
+        for part, names in USUAL_NAMES.items()
     }
     for part in ("rating", "time"):
         if vars(request)[part] is None and list(found.values()).count(found[part]) > 1:
@@ -79,7 +83,13 @@ def _resolve(table: Table, request: EventColumns) -> EventColumns:
 def _passing(table: Table, where: Sequence[Condition], decimal: str | None) -> Table:
     passed = np.ones(len(table), bool)
     for condition in where:
-        passed &= ColumnFilter(table, table.find(condition.column), decimal).passing(condition)
+        own = ColumnFilter(table, column := table.find(condition.column), decimal).passing(condition)
+        if blank := int(np.sum(~own & mask(as_text(table.data[column]).is_null()))):
+            log.warning(
+                f"{table.name}: {quoted(column)} is blank in {counted(blank, 'row')}, which --where leaves out. "
+                "If only an order's first line has it, filter on another column, or fill it down."
+            )
+        passed &= own
     if not passed.any():
         raise InputError(f"No row of {table.name} passes --where. Loosen it.")
     if where:

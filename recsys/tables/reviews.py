@@ -5,10 +5,9 @@ import pyarrow as pa
 
 from embedder.errors import InputError
 from embedder.tables.cells import as_prose, mask
-from embedder.tables.products import ids_of
 from embedder.tables.reader import Source, read_table
 from embedder.tables.table import ReadOptions
-from recsys.tables.columns import USUAL_NAMES, EventColumns, find_column, is_headerless, need_column
+from recsys.tables.columns import USUAL_NAMES, EventColumns, find_column, ids_in, is_headerless, need_column
 from recsys.tables.logs import as_ratings
 
 _TEXTS = ("text", "review", "review_text", "review_body", "tag", "tags", "comment", "body")
@@ -26,8 +25,8 @@ def read_reviews(source: Source, text: str | None, known: EventColumns, options:
     texts = as_prose(table.data[need_column(table, find_column(table, text, *_TEXTS), "text", "--text")])
     reviews = pa.table(
         {
-            "user": ids_of(table, (user,)) if user else pa.nulls(len(table), pa.large_string()),
-            "item": ids_of(table, (item,)),
+            "user": ids_in(table, user) if user else pa.nulls(len(table), pa.large_string()),
+            "item": ids_in(table, item),
             "text": texts,
             "rating": as_ratings(table, rating, options.decimal, True) if rating else np.full(len(table), np.nan),
         }

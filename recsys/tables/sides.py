@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 from embedder.errors import InputError, counted, listed, quoted
 from embedder.tables.cells import MIXED, as_prose, as_text, codes, is_list, is_number, joined, mask, whole
 from embedder.tables.columns import USUAL_NAMES as PRODUCT_NAMES
-from embedder.tables.products import ids_of
 from embedder.tables.reader import Source, read_table
 from embedder.tables.table import Expected, ReadOptions, Table
 from embedder.text.ragged import Ragged
-from recsys.tables.columns import USUAL_NAMES, find_column, is_headerless, need_column
+from recsys.tables.columns import USUAL_NAMES, EventColumns, find_column, ids_in, is_headerless, need_column
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +31,9 @@ class SideColumns(NamedTuple):
     description: tuple[str, ...] = ()
 
 
-def read_side(source: Source, part: str, request: SideColumns, in_events: str | None, options: ReadOptions) -> pa.Table:
+def read_side(source: Source, part: str, request: SideColumns, known: EventColumns, options: ReadOptions) -> pa.Table:
     """One row for each id, with `title`, `text`, `labels` and `vector`. Users have no text."""
-    id_names = (in_events, *USUAL_NAMES[part], "id")
+    id_names = (vars(known)[part], *USUAL_NAMES[part], "id")
     named = tuple(filter(None, (request.id, *request.title, *request.description)))
     table = read_table(source, Expected(named, (*filter(None, id_names), *PRODUCT_NAMES["title"])), options)
     if not len(table):
@@ -46,6 +45,12 @@ def read_side(source: Source, part: str, request: SideColumns, in_events: str | 
     texts = _columns(table, request.description, *_DESCRIPTIONS) if part == "item" else []
     table = _once_each(table, id_column)
     others = [name for name in table.data.column_names if name not in (id_column, *titles, *texts, "space_id")]
+    if (
+        part == "item"
+        and not is_headerless(table)
+        and all(table.lookup(name or "") for name in (known.user, known.item))
+    ):
+        others = []  # It is a log, whose other columns tell of an event, and perhaps of one that is being tested.
     vector = next((name for name in others if _holds_vectors(table.data[name].type)), None)
     labels = {name: pairs for name in others if name != vector and len((pairs := _labels(table, name))[0])}
     used = {"title": titles, "description": texts, "labels": list(labels), "vectors": [vector] * bool(vector)}
@@ -56,7 +61,7 @@ def read_side(source: Source, part: str, request: SideColumns, in_events: str | 
     log.info(f"{table.name}: " + "; ".join(f"{use} from {listed(names, 8)}" for use, names in used.items() if names))
     return pa.table(
         {
-            "id": ids_of(table, (id_column,)),
+            "id": ids_in(table, id_column),
             "title": _prose(table, titles),
             "text": pc.replace_substring_regex(_prose(table, texts), _TAG, " "),
             "labels": _listed_by_row(list(labels.values()), len(table)),
@@ -75,7 +80,7 @@ def _prose(table: Table, names: list[str]) -> pa.Array:
 
 
 def _once_each(table: Table, id_column: str) -> Table:
-    ids = ids_of(table, (id_column,))
+    ids = ids_in(table, id_column)
     kept = np.zeros(len(table), bool)
     kept[np.unique(codes(ids), return_index=True)[1]] = True
     kept &= mask(ids.is_valid())

@@ -41,8 +41,9 @@ def _from_text(table: Table, column: str, cells: pa.DictionaryArray, layout: str
     whole_readings = {one: times.as_unit("us").asi8 for one, times in readings.items() if not times.hasnans}
     if not whole_readings:
         bad = int(min((times.isna() for times in readings.values()), key=np.sum).argmax())
+        cause = "is not a time like the others" if bad else "is not a time in a layout that can be worked out"
         raise InputError(
-            f"{table.place(int(np.argmax(codes == bad)), column)}: {quoted(texts[bad])} is not a time like the others. "
+            f"{table.place(int(np.argmax(codes == bad)), column)}: {quoted(texts[bad])} {cause}. "
             "Mend it, or give the layout, as in --time-format '%d/%m/%Y %H:%M'."
         )
     # Where days and months could be either way round, a log that is in order shows which.

@@ -125,3 +125,44 @@ def test_format_1_opens_and_gives_what_it_gave(scorer):
     rec, expected = recsys.load(saved / scorer), pd.read_csv(saved / f"{scorer}.csv", dtype={"item_id": str})
     rec.verify()
     pd.testing.assert_frame_equal(rec.recommend(all=True, k=2), expected, check_dtype=False, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["ratings", "purchases"])
+def test_validation_events_in_the_training_file_are_not_learned_from(train, shop, kind):
+    events = getattr(shop, kind)
+    valid = events[::20]
+    assert (
+        train(events, valid=valid).info()["validation"]
+        == train(events.drop(valid.index), valid=valid).info()["validation"]
+    )
+
+
+def test_an_id_saved_as_a_float_is_the_same_id(train):
+    events = pd.DataFrame({"user": ["7", "7.0", "7,0", "guest", "8.0"], "item": ["1.0", "1.5", "2", "2", "2"]})
+    rec = train(events)
+    assert (rec.info()["users"], rec.info()["items"]) == (3, 3)
+
+
+def test_files_with_no_header(train, shop, tmp_path):
+    numbered = shop.ratings.assign(user_id=shop.ratings["user_id"].str[1:], timestamp=shop.ratings["timestamp"] + 10**9)
+    (tmp_path / "users.dat").write_text("".join(f"{n}::{'FM'[n % 2]}::1\n" for n in range(1, 200)))
+    for table, rating, time in ((numbered, "3", "4"), (numbered.drop(columns="rating"), "", "3")):
+        table.to_csv(tmp_path / "u.data", sep="\t", header=False, index=False)
+        info = train(tmp_path / "u.data", users=tmp_path / "users.dat").info()
+        assert (info["events"], info["columns"]["rating"], info["columns"]["time"]) == (len(table), rating, time)
+
+
+def test_a_log_given_as_the_catalog_lends_only_its_titles(train, shop):
+    log = shop.purchases.merge(shop.items.rename(columns={"id": "item_id"}))
+    assert (
+        train(log, items=log).info()["validation"] == train(log, items=log[["item_id", "title"]]).info()["validation"]
+    )
+
+
+def test_an_export_leaves_other_folders_alone(train, shop, model, tmp_path):
+    model.export(tmp_path / "vectors")
+    rec = train(shop.purchases)
+    for out in (tmp_path / "vectors", rec.folder):
+        with pytest.raises(InputError):
+            rec.export(out)
+    assert rec.export(tmp_path / "own") == rec.export(tmp_path / "own")

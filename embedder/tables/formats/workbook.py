@@ -44,7 +44,7 @@ def _choose_sheet(workbook: openpyxl.Workbook, name: str, expected: Expected, wa
         title: head for title, sheet in visible.items() if (head := list(islice(with_content(_rows(sheet)), HEAD_ROWS)))
     }
     if not heads:
-        raise InputError(f"{name} is empty. Give a file with one product a row.")
+        raise InputError(f"{name} is empty. Give a file that has rows.")
     chosen = max(heads, key=lambda title: (best_evidence(heads[title], expected), len(heads[title]) > 1))
     if others := [title for title in heads if title != chosen]:
         log.warning(f"{name}: read sheet {quoted(chosen)} and not {listed(others)}. Choose another with --sheet.")

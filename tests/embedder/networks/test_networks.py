@@ -9,9 +9,12 @@ from embedder.text.ragged import Ragged
 
 
 @pytest.mark.parametrize("pooling", ["mean", "last"])
-def test_a_padded_batch_equals_torchs_bilstm_on_each_title_alone(pooling):
+@pytest.mark.parametrize("words", [None, 3])
+def test_a_padded_batch_equals_torchs_bilstm_on_each_title_alone(pooling, words):
     torch.manual_seed(0)
-    encoder = GroupEncoder(EncoderShape(word_size=5, size=6, lstm_input=5, pooling=pooling, word_mean=False))
+    encoder = GroupEncoder(
+        EncoderShape(word_size=5, size=6, lstm_input=5, pooling=pooling, word_mean=False, lstm_words=words)
+    )
     reference = torch.nn.LSTM(5, 3, bidirectional=True)
     onward, backward = (lstm.state_dict() for lstm in encoder.lstms)
     reference.load_state_dict(onward | {f"{name}_reverse": weight for name, weight in backward.items()})
@@ -19,7 +22,7 @@ def test_a_padded_batch_equals_torchs_bilstm_on_each_title_alone(pooling):
 
     batch = Titles.of(Ragged.from_lengths(np.concatenate(titles), [4, 1, 2]))
     for title, vector in zip(titles, encoder(batch, table, batch.word_mean(table)), strict=True):
-        states, (final, _) = reference(table[title])
+        states, (final, _) = reference(table[title[:words]])
         torch.testing.assert_close(vector, states.mean(0) if pooling == "mean" else final.ravel())
 
 

@@ -85,3 +85,11 @@ def test_the_transformer_takes_one_column_of_a_frame(catalog, model, model_folde
     features = columns.set_output(transform="pandas").fit_transform(catalog[:5].rename(columns={"title": "wording"}))
     assert features.columns[-1] == "text__group_127"
     np.testing.assert_array_equal(features, model.embed(catalog["title"][:5], "group"))
+
+
+def test_a_small_catalog_of_rare_words_retrains_in_place(quick, tmp_path):
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice(list("abcdefghijklmnop"), 7)) for _ in range(300)]
+    products = pd.DataFrame({"title": [" ".join(random.choice(words, 3)) for _ in range(120)]})
+    before = quick(products, tmp_path).embed(products)
+    assert (before * quick(products, tmp_path, seed=1, align_to=None).embed(products)).sum(axis=1).mean() > 0.8
