@@ -59,7 +59,7 @@ class EncoderSettings:
     size: Annotated[int, Meta(ge=2, multiple_of=2)] = 128
     lstm: bool = True
     lstm_input: Count = 64
-    lstm_words: Count | None = None
+    lstm_words: Count | None = 64
     pooling: Annotated[str, Meta(pattern="^(mean|last)$")] = "mean"
     word_mean: bool = True
     word_dropout: Share = 0.1
@@ -133,6 +133,7 @@ def paper_recipe() -> Recipe:
         words=WordSettings(method="word2vec", size=128, min_count=10, min_words=100),
         encoder=EncoderSettings(
             lstm_input=128,
+            lstm_words=None,
             pooling="last",
             word_mean=False,
             word_dropout=0,

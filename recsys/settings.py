@@ -128,7 +128,7 @@ class Item2vecSettings(RecommenderSettings):
     skip_gram: bool = True
     window: Count = 5
     negatives: Count = 5
-    epochs: Count = 10
+    epochs: Count = 20
     max_events: Count = 20_000_000
     """Over all the epochs."""
 

@@ -21,7 +21,7 @@ NumberedRow = tuple[int, Row]
 HEAD_ROWS = 50
 _ROWS_AT_ONCE = 20_000
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
-_RULE = re.compile(r"\s*[-=_*]{3,}\s*")
+_EMPTY = re.compile(r"\s*+([-=_*]{3,}\s*)?")
 
 
 def is_blank(cell: object) -> bool:
@@ -36,7 +36,7 @@ def with_content(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     """Leaves out empty rows, and rules such as `-----`."""
     for numbered in rows:
         for cell in numbered[1]:
-            if not is_blank(cell) and not (isinstance(cell, str) and _RULE.fullmatch(cell)):
+            if not _EMPTY.fullmatch(cell) if isinstance(cell, str) else cell is not None:
                 yield numbered
                 break
 
@@ -75,8 +75,8 @@ def table_from_rows(
     if has_header and filled(first) > 1:
         body = _without_repeats(body, first, name)
     parts = [_part([], names, least, name)]
-    while chunk := list(islice(body, _ROWS_AT_ONCE)):
-        parts.append(_part(chunk, names, least, name))
+    while len(part := _part(islice(body, _ROWS_AT_ONCE), names, least, name)):
+        parts.append(part)
     table = stacked(parts[1:] or parts)
     return Table(table.data, table.rows, (name,))
 
@@ -120,8 +120,9 @@ def _without_repeats(rows: Iterable[NumberedRow], header: Row, name: str) -> Ite
         log.info(f"{name}: skipped {counted(len(repeats), 'row')} repeating the header, from row {repeats[0]}.")
 
 
-def _part(chunk: list[NumberedRow], names: list[str], least: int, source: str) -> Table:
-    width, rows = len(names), []
+def _part(chunk: Iterable[NumberedRow], names: list[str], least: int, source: str) -> Table:
+    # One flat list: were the rows kept, the garbage collector would spend half the time looking through them.
+    width, numbers, cells = len(names), [], list[object]()
     for number, row in chunk:
         if len(row) != width:
             if len(row) < least or filled(row[width:]):
@@ -131,7 +132,7 @@ def _part(chunk: list[NumberedRow], names: list[str], least: int, source: str) -
                     f"Mend or remove the row{quotes}."
                 )
             row = [*row[:width], *[None] * (width - len(row))]
-        rows.append(row)
-    columns = list(zip(*rows, strict=True)) or [()] * width
-    data = pa.table([typed_array(column) for column in columns], names)
-    return Table(data, np.array([number for number, _ in chunk], np.int64), (source,))
+        numbers.append(number)
+        cells += row
+    data = pa.table([typed_array(cells[column::width]) for column in range(width)], names)
+    return Table(data, np.array(numbers, np.int64), (source,))

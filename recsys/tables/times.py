@@ -19,6 +19,7 @@ def as_times(table: Table, column: str, layout: str | None) -> tuple[np.ndarray,
     elif not is_number(cells.type):
         cells = as_text(cells)
         with suppress(pa.ArrowInvalid):
+            cells[:1].cast(pa.float64())  # Failing on every row would take longer than reading the file.
             cells = cells if layout else cells.cast(pa.float64())
     if len(blank := np.flatnonzero(mask(cells.is_null(nan_is_null=True)))):
         raise InputError(f"{table.place(blank[0], column)} has no time. Fill it in, or give --time '' to use none.")

@@ -47,7 +47,7 @@ def read_delimited(text: str, name: str, expected: Expected, header: bool | None
 
 def _rows(text: str, name: str, separator: str, quoted: bool = True, strict: bool = True) -> Iterator[NumberedRow]:
     reader = csv.reader(
-        (line[0] for line in _LINE.finditer(text)),
+        map(re.Match.group, _LINE.finditer(text)),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
