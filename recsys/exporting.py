@@ -17,7 +17,7 @@ from recsys.manifest import Manifest
 _ROWS_AT_ONCE = 100_000
 _MEANINGS = {
     "ratings": "whose product, a user's with an item's, is the predicted rating",
-    "cosines": "of unit length",
+    "cosines": "of unit length, or shorter for an item that has no events",
     "graph": "whose product, a user's with an item's, approximates the score",
 }
 

@@ -38,7 +38,8 @@ def fit(job: Job[Task[Item2vecSettings]], progress: Progress) -> Result:
     progress(job.name, epochs, epochs)
     vectors = np.zeros((len(problem.items), settings.size), np.float32)
     vectors[list(map(int, model.wv.index_to_key))] = normalize(model.wv.vectors + model.syn1neg)
-    items = normalize(fill_in(vectors, problem.items))
+    # A guessed vector stays short. At full length it would be near everything, and crowd out the known items.
+    items = fill_in(vectors, problem.items)
     return Result({"users": normalize(recent_first(events) @ items), "items": items}, {})
 
 

@@ -45,7 +45,7 @@ def test_only_source_is_sent():
             subprocess.run([sys.executable, "-S", "-m", "jobs.cli", "--help"], cwd=code, capture_output=True).returncode
             == 0
         )
-    assert {path.parts[0] for path in sent} == {"conf", "embedder", "jobs"}
+    assert {path.parts[0] for path in sent} == {"conf", "embedder", "jobs", "recsys"}
     assert {path.suffix for path in sent} == {".py", ".yaml", ".html", ".css", ".js"}
 
 
