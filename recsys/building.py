@@ -36,7 +36,7 @@ from recsys.recommender import Recommender
 from recsys.serving.ranker import Ranker
 from recsys.settings import ConvMfSettings, RecommenderSettings, SplitSettings, name_of, named_recommender
 from recsys.splitting import split
-from recsys.tables.columns import EventColumns
+from recsys.tables.columns import EventColumns, column_name
 from recsys.tables.logs import Log, read_log
 from recsys.tables.reviews import read_reviews
 from recsys.tables.sides import SideColumns, read_side
@@ -107,13 +107,13 @@ def train(
     known, beside = main.columns, ReadOptions(encoding=options.encoding)
     log.info(f"{main.name}: " + ", ".join(f"{part} from {quoted(name)}" for part, name in vars(known).items() if name))
     held = None if valid is None else read_log(valid, known, conditions, main.time_format, options)
-    catalog = SideColumns(_name(catalog_id), names_in(title), names_in(description))
+    catalog = SideColumns(column_name(catalog_id), names_in(title), names_in(description))
     dataset = Dataset.of(
         main,
         held,
         None if users is None else read_side(users, "user", SideColumns(), known, beside),
         None if items is None else read_side(items, "item", catalog, known, beside),
-        None if texts is None else read_reviews(texts, _name(text), known, beside),
+        None if texts is None else read_reviews(texts, column_name(text), known, beside),
     )
     _check_text(chosen, dataset, has_word_vectors=word_vectors is not None)
     words = None if word_vectors is None else read_word_vectors(word_vectors)
@@ -121,10 +121,6 @@ def train(
 
     plan = _Plan(dataset, known, words, chosen, validation, run)
     return Recommender(*build_at(out, RECOMMENDER, partial(_build, plan, runner or LocalRunner(device, progress))))
-
-
-def _name(column: str | int | None) -> str | None:
-    return None if column is None else str(column)
 
 
 def _suited(chosen: RecommenderSettings | None, events: Log) -> tuple[RecommenderSettings, Log]:

@@ -62,6 +62,10 @@ class Events:
     def baskets(self) -> np.ndarray:
         return np.cumsum(self.basket_starts()) - 1
 
+    def shuffled_in_baskets(self, random: np.random.Generator) -> np.ndarray:
+        """The events' positions in time order. A basket has no order, so it gets a random one."""
+        return np.argsort(self.baskets() + random.random(len(self)) / 2)
+
     def ages(self) -> np.ndarray:
         """How many baskets the user has after each event's."""
         baskets = self.baskets()

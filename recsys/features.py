@@ -13,9 +13,15 @@ from embedder.text.tokeniser import tokenise
 _MOST_TERMS = 100_000
 
 
-def terms(texts: pa.Array) -> sp.csr_array:
+def words_of(texts: pa.Array) -> tuple[list[str], Ragged]:
+    """The distinct words, and each text's. A blank text has none."""
     tokens = tokenise(texts)
-    return shared_terms(tokens.titles.keep(tokens.titles.values > 0), len(tokens.words))
+    return tokens.words, tokens.titles.keep(tokens.titles.values > 0)
+
+
+def terms(texts: pa.Array) -> sp.csr_array:
+    words, rows = words_of(texts)
+    return shared_terms(rows, len(words))
 
 
 def shared_terms(rows: Ragged, symbols: int, idf_power: float = 1.0) -> sp.csr_array:

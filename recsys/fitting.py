@@ -58,7 +58,8 @@ def _on_the_scale(
 
     That is the lift, which a pair gets back wherever one of the two has no events.
     """
-    user_counts, item_counts = (events.had().sum(axis=axis) for axis in (1, 0))
+    had = events.had()
+    user_counts, item_counts = had.sum(axis=1), had.sum(axis=0)
     lift = -spread * typical(users, user_counts) @ typical(items, item_counts)
     items = items * np.float32(spread)
     items[:, -1] += mean + lift * (item_counts == 0)

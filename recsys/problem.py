@@ -15,6 +15,7 @@ from embedder.text.ragged import Ragged
 from embedder.training.jobs import Job
 from recsys.events import Events
 from recsys.features import shared_terms, terms
+from recsys.serving.factors import unit_length
 from recsys.settings import RecommenderSettings
 
 S = TypeVar("S", bound=RecommenderSettings)
@@ -60,7 +61,7 @@ class Side:
         given, values = mask(self._vectors.is_valid()), self._vectors.flatten().to_numpy()
         vectors = np.zeros((len(self), len(values) // max(1, given.sum())), np.float32)
         vectors[given] = values.reshape(given.sum(), vectors.shape[1])
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return unit_length(vectors)
 
     @cached_property
     def features(self) -> dict[str, sp.csr_array]:

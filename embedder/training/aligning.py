@@ -78,7 +78,7 @@ def find_anchors(model: Model, catalog: Catalog, settings: AlignmentSettings, se
         vectors, shelves = old.vectoriser.all(products, DEFAULT_SPACE)
     is_made_up = np.arange(max(len(products), _FEWEST_ANCHORS)) >= len(products)
     if is_made_up.any():
-        made_up = _scrambled(catalog.products.select(products.column_names), is_made_up.sum(), random)
+        made_up = _scrambled(catalog.products, is_made_up.sum(), random)
         products, embedded = pa.concat_tables([products, made_up]), old.vectoriser.all(made_up, DEFAULT_SPACE)
         vectors, shelves = np.vstack([vectors, embedded.vectors]), np.concatenate([shelves, embedded.shelves])
     languages = np.array([label_key(language) for language in old.labels.languages])[old.labels.language_of[shelves]]

@@ -44,9 +44,8 @@ def fit(job: Job[Task[Item2vecSettings]], progress: Progress) -> Result:
 
 
 def _sentences(events: Events, random: np.random.Generator) -> list[list[str]]:
-    """A basket has no order, so it gets a new one each time."""
     words = np.arange(events.shape[1]).astype(str).astype(object)
-    in_order = words[events.items[np.argsort(events.baskets() + random.random(len(events)) / 2)]]
+    in_order = words[events.items[events.shuffled_in_baskets(random)]]
     cuts = np.union1d(np.flatnonzero(np.diff(events.users)) + 1, np.arange(0, len(events), MAX_WORDS_IN_BATCH))
     sentences = np.split(in_order, cuts[1:])
     return [sentences[n].tolist() for n in random.permutation(len(sentences))]

@@ -46,8 +46,8 @@ def fit(job: Job[Task[NextItemSettings]], progress: Progress) -> Result:
 
 
 def _latest(events: Events, most: int, random: np.random.Generator) -> Events:
-    """Pairs grow with the square of a history. A basket has no order, so the cut falls in it at random."""
-    order = np.argsort(events.baskets() + random.random(len(events)) / 2)
+    """Pairs grow with the square of a history."""
+    order = events.shuffled_in_baskets(random)
     kept = np.zeros(len(events), bool)
     kept[order] = events.last_rows() - np.arange(len(events)) < most
     return events.keep(kept)

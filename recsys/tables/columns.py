@@ -33,6 +33,10 @@ USUAL_NAMES = {
 }
 
 
+def column_name(given: str | int | None) -> str | None:
+    return None if given is None else str(given)
+
+
 @dataclass(frozen=True)
 class EventColumns:
     """As a request, None is found by its usual names. The name "" means there is none."""
@@ -44,7 +48,7 @@ class EventColumns:
 
     @staticmethod
     def of(**parts: str | int | None) -> "EventColumns":
-        return EventColumns(**{part: None if name is None else str(name) for part, name in parts.items()})
+        return EventColumns(**{part: column_name(name) for part, name in parts.items()})
 
     def expected(self, *remembered: str | None, usual: tuple[str, ...] = ()) -> Expected:
         known = (*(name for names in USUAL_NAMES.values() for name in names), *filter(None, remembered), *usual)

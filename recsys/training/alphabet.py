@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from embedder.text.ragged import Ragged
-from embedder.text.tokeniser import tokenise
+from recsys.features import words_of
 from recsys.settings import AlphabetSettings
 
 
@@ -21,7 +21,7 @@ class Spelled(NamedTuple):
 
 def spell(texts: pa.Array, is_training: np.ndarray, settings: AlphabetSettings) -> Spelled:
     """A symbol that only one training text has could only name that text, so it is left out."""
-    names, rows = _words(texts) if settings.unit == "words" else _characters(texts, settings)
+    names, rows = words_of(texts) if settings.unit == "words" else _characters(texts, settings)
     training = rows.take(np.flatnonzero(is_training), settings.max_length)
     owners = np.bincount(np.unique(training.owners * len(names) + training.values) % len(names), minlength=len(names))
     kept = np.argsort(-owners, kind="stable")[: min(settings.max_symbols, np.sum(owners > 1))]
@@ -35,11 +35,6 @@ def padded(rows: Ragged) -> Tensor:
     grid = np.zeros((len(rows), rows.lengths.max(initial=1)), np.int64)
     grid[np.arange(grid.shape[1]) < rows.lengths[:, None]] = rows.values
     return torch.from_numpy(grid)
-
-
-def _words(texts: pa.Array) -> tuple[list[str], Ragged]:
-    tokens = tokenise(texts)
-    return tokens.words, tokens.titles.keep(tokens.titles.values > 0)
 
 
 def _characters(texts: pa.Array, settings: AlphabetSettings) -> tuple[list[str], Ragged]:
